@@ -1,0 +1,32 @@
+"""Roundsman does a plant's inspection round with cameras."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from roundsman.errors import RoundsmanError
+    from roundsman.inspections import load, teach
+    from roundsman.inspections.model import Model
+    from roundsman.reports import evaluate
+    from roundsman.result import Finding, Result, Verdict
+
+__all__ = ["Finding", "Model", "Result", "RoundsmanError", "Verdict", "evaluate", "load", "teach"]
+
+# Resolved on first use, so that `roundsman --help` does not wait for NumPy and OpenCV.
+_HOMES = {
+    "Finding": "result",
+    "Model": "inspections.model",
+    "Result": "result",
+    "RoundsmanError": "errors",
+    "Verdict": "result",
+    "evaluate": "reports",
+    "load": "inspections",
+    "teach": "inspections",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'roundsman' has no attribute {name!r}")
+        return resolve_name(f"roundsman.{_HOMES[name]}:{name}")

@@ -1,0 +1,82 @@
+"""Where the backbones' graphs come from: a folder if they are there, otherwise the hub, once."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+from roundsman.backbones.runtime import Network, open_network
+from roundsman.errors import RoundsmanError
+from roundsman.files import replacing
+
+log = logging.getLogger(__name__)
+
+FOLDER_VARIABLE = "ROUNDSMAN_BACKBONES"
+
+
+@dataclass(frozen=True)
+class Backbone:
+    name: str  # also the module that writes its graph
+    edition: int  # goes up whenever the graph changes, so that an older file is not taken for it
+    repository: str
+    weights_sha256: str
+    stride: int  # a picture's sides must be multiples of this
+
+    @property
+    def path(self) -> Path:
+        folder = os.environ.get(FOLDER_VARIABLE) or Path.home() / ".cache" / "roundsman" / "backbones"
+        return Path(folder) / f"{self.name}-{self.edition}.onnx"
+
+    def graph(self) -> bytes:
+        if self.path.is_file():
+            return self.path.read_bytes()
+        from safetensors.numpy import load
+
+        graph: bytes = resolve_name(f"{__package__}.{self.name}:write_graph")(load(self.weights()))
+        with replacing(self.path) as file:
+            file.write(graph)
+        return graph
+
+    def open(self) -> Network:
+        graph = self.graph()
+        try:
+            return open_network(graph)
+        except Exception as error:  # ONNX Runtime's errors share no base
+            raise RoundsmanError(f"{self.path}: the backbone is damaged; delete it or copy it again") from error
+
+    def weights(self) -> bytes:
+        """The published safetensors file, downloaded with the hub's own progress bar."""
+        import hashlib
+
+        from huggingface_hub import hf_hub_download
+
+        log.info("Fetching %s, once", self.repository)
+        try:
+            path = Path(hf_hub_download(self.repository, "model.safetensors"))
+        except Exception as error:  # the hub passes on the errors of its HTTP client, which differ by version
+            raise RoundsmanError(
+                f"cannot download {self.repository} from huggingface.co. With no internet here, run "
+                f"`roundsman backbones FOLDER` on a connected machine and copy that folder's files to {self.path.parent}"
+            ) from error
+        weights = path.read_bytes()
+        if hashlib.sha256(weights).hexdigest() != self.weights_sha256:
+            raise RoundsmanError(f"{path}: is not the published {self.repository}; delete it and try again")
+        return weights
+
+
+FAST = Backbone(
+    "mobilenet",
+    1,
+    "timm/mobilenetv3_large_100.ra_in1k",
+    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+    16,
+)
+STRONG = Backbone(
+    "dinov2",
+    1,
+    "facebook/dinov2-small",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    14,
+)
+BACKBONES = (FAST, STRONG)

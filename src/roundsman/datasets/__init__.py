@@ -1,0 +1,1 @@
+"""Labelled folders, and the pictures in them that can be taught from."""

@@ -1,0 +1,111 @@
+"""The readable frames of a set of labelled files."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from roundsman.errors import RoundsmanError, UnreadableError
+from roundsman.frames import Frame, read_frames
+from roundsman.limits import MAX_TEACHING_PICTURES
+from roundsman.progress import in_parallel, track
+
+log = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
+Label = TypeVar("Label", bound=str | None)
+
+DIGESTED_SIDE = 256  # pixels a side that a digest samples: enough to tell any two real pictures apart
+
+
+@dataclass(frozen=True)
+class Example:
+    path: Path
+    index: int
+    label: str | None
+    size: tuple[int, int]
+    bits: int | None
+    digest: str  # of the pixels: equal for copies of a picture, whatever their names
+
+    @property
+    def name(self) -> str:
+        return f"{self.path} (frame {self.index})" if self.index else str(self.path)
+
+
+def digest(frame: Frame) -> str:
+    samples = frame.pixels if frame.counts is None else frame.counts
+    sample = samples[:: max(1, frame.height // DIGESTED_SIDE), :: max(1, frame.width // DIGESTED_SIDE)]
+    return hashlib.sha256(np.ascontiguousarray(sample)).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Holds no pixels: frames are decoded again when needed, so memory does not grow with the pictures."""
+
+    items: tuple[Example, ...]
+    skipped: tuple[str, ...]  # one line for each file that could not be used
+    bits: int | None  # the depth that holds all of the 16-bit pictures, if there are any
+
+    @classmethod
+    def survey(
+        cls, files: Mapping[Label, Sequence[Path]], *, reject: Callable[[Frame], str | None] | None = None
+    ) -> Examples:
+        """Decode every file once. Those that are broken, or that `reject` gives a reason for, are skipped and named."""
+        labelled = [(label, path) for label, paths in files.items() for path in paths]
+        too_many = f"there are over {MAX_TEACHING_PICTURES:,} pictures or frames, which is the limit"
+        if len(labelled) > MAX_TEACHING_PICTURES:
+            raise RoundsmanError(too_many)
+
+        def look(file: tuple[str | None, Path]) -> tuple[list[Example], list[str]]:
+            (label, path), found, causes = file, [], []
+            try:
+                for frame in islice(read_frames(path), MAX_TEACHING_PICTURES + 1):
+                    example = Example(path, frame.index, label, frame.size, frame.bits, digest(frame))
+                    if reject and (cause := reject(frame)):
+                        causes.append(f"{example.name}: {cause}")
+                    else:
+                        found.append(example)
+            except UnreadableError as error:
+                causes.append(str(error))
+            return found, causes
+
+        items: list[Example] = []
+        skipped: list[str] = []
+        for found, causes in track(in_parallel(look, labelled), "Checking pictures", len(labelled)):
+            items += found
+            skipped += causes
+            if len(items) > MAX_TEACHING_PICTURES:
+                raise RoundsmanError(too_many)
+        for cause in skipped:
+            log.warning("skipped %s", cause)
+        return cls(tuple(items), tuple(skipped), max((item.bits for item in items if item.bits), default=None))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def only(self, keep: Callable[[Example], bool]) -> Examples:
+        return replace(self, items=tuple(filter(keep, self.items)))
+
+    @property
+    def usual_size(self) -> tuple[int, int]:
+        """The width and height of the picture of median area."""
+        return sorted((item.size for item in self.items), key=lambda size: size[0] * size[1])[len(self) // 2]
+
+    def frames(self) -> Iterator[Frame]:
+        """Each item's frame, in order, all at one depth."""
+        for path, group in groupby(self.items, lambda item: item.path):
+            wanted = {item.index for item in group}
+            for frame in islice(read_frames(path), max(wanted) + 1):
+                if frame.index in wanted:
+                    yield frame.at_depth(self.bits)
+
+    def map(self, work: Callable[[Frame], Outcome], description: str) -> Iterator[Outcome]:
+        """`work` done on each frame, on all cores, with a progress bar."""
+        return track(in_parallel(work, self.frames()), description, len(self))

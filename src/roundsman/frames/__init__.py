@@ -1,0 +1,6 @@
+"""Bytes to frames: the one decoder that teaching, evaluating and inspecting share."""
+
+from roundsman.frames.frame import Frame, Pixels, resize
+from roundsman.frames.sources import Picture, find_files, read_frame, read_frames
+
+__all__ = ["Frame", "Picture", "Pixels", "find_files", "read_frame", "read_frames", "resize"]

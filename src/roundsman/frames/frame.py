@@ -1,0 +1,99 @@
+"""One decoded, upright picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Sample = TypeVar("Sample", bound=np.generic)
+
+SENSOR_BITS = (8, 10, 12, 14, 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`pixels` is 8-bit, H x W x 3 in RGB order or H x W for grey, which keeps a long grey strip small.
+
+    A 16-bit picture also keeps its `counts`, and `bits` is the depth whose top count is shown as white.
+    """
+
+    pixels: Pixels
+    source: str = ""
+    index: int = 0
+    time_s: float | None = None  # from the start of a video or animation; None for a still picture or a page
+    decode_ms: float = 0.0
+    counts: NDArray[np.uint16] | None = None
+    bits: int | None = None
+
+    @classmethod
+    def from_array(cls, samples: NDArray[Any], **others: Any) -> Frame:
+        """From 8- or 16-bit samples. The depth of 16-bit ones is the least that holds them; see `at_depth`."""
+        if samples.dtype == np.uint8:
+            return cls(samples, **others)
+        counts = samples.astype(np.uint16, copy=False)
+        needed = int(counts.max()).bit_length()
+        bits = next(bits for bits in SENSOR_BITS if bits >= needed)
+        return cls(_to_8_bits(counts, bits), counts=counts, bits=bits, **others)
+
+    def at_depth(self, bits: int | None) -> Frame:
+        """The frame at the depth that a model was taught with, so that a dark picture stays dark.
+
+        A picture that is mostly above that depth's white comes from a deeper format, and keeps its own.
+        """
+        if self.counts is None or bits is None or bits == self.bits or np.median(self.counts[::8, ::8]) >= 2**bits:
+            return self
+        return replace(self, pixels=_to_8_bits(self.counts, bits), bits=bits)
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.pixels.shape[0])
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def rgb(self) -> Pixels:
+        return to_rgb(self.pixels)
+
+    @property
+    def grey(self) -> Pixels:
+        return to_grey(self.pixels)
+
+
+def to_rgb(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 3 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))
+
+
+def to_grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+
+
+def resize(pixels: NDArray[Sample], width: int, height: int) -> NDArray[Sample]:
+    """Resize without aliasing. Halving is OpenCV's fast case, so a large picture is halved until it is near."""
+    current: Any = pixels
+    while current.shape[1] >= 2 * width and current.shape[0] >= 2 * height:
+        current = cv2.resize(current, (current.shape[1] // 2, current.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    far = current.shape[1] >= 2 * width or current.shape[0] >= 2 * height
+    resized = cv2.resize(current, (width, height), interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR)
+    return cast(NDArray[Sample], resized)
+
+
+def fit(pixels: NDArray[Sample], longest: int) -> NDArray[Sample]:
+    """Shrink, keeping the aspect, until no side is over `longest`."""
+    height, width = pixels.shape[:2]
+    scale = longest / max(width, height)
+    return pixels if scale >= 1 else resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def _to_8_bits(counts: NDArray[np.uint16], bits: int) -> Pixels:
+    return cast(Pixels, cv2.convertScaleAbs(counts, alpha=255 / (2**bits - 1)))

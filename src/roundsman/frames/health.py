@@ -1,0 +1,23 @@
+"""Whether a picture shows anything at all."""
+
+import numpy as np
+
+from roundsman.frames.frame import Pixels, to_grey
+
+SAMPLES_A_SIDE = 96
+DARK_LEVEL = 12  # below this, sensor noise and JPEG blocks outweigh the scene
+WHITE_LEVEL = 250
+FLAT_RANGE = 2
+
+
+def unusable(pixels: Pixels) -> str | None:
+    """Why nothing can be judged from this picture, or None if something can."""
+    height, width = pixels.shape[:2]
+    sample = pixels[:: max(1, height // SAMPLES_A_SIDE), :: max(1, width // SAMPLES_A_SIDE)]
+    counts = np.bincount(to_grey(np.ascontiguousarray(sample)).ravel(), minlength=256).cumsum()
+    low, high = np.searchsorted(counts, counts[-1] * np.array([0.002, 0.998]))
+    if high < DARK_LEVEL:
+        return "the picture is too dark"
+    if low > WHITE_LEVEL:
+        return "the picture is washed out to white"
+    return "the picture is blank" if high - low <= FLAT_RANGE else None

@@ -1,0 +1,109 @@
+"""Whatever a user hands over (files, folders, bytes, images, arrays) to frames."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from roundsman.errors import RoundsmanError, UnreadableError
+from roundsman.frames import pictures, video
+from roundsman.frames.frame import Frame
+from roundsman.frames.pictures import DecodeError
+from roundsman.limits import MAX_PICTURE_BYTES
+
+Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Frame
+
+SYSTEM_NAMES = frozenset({"$recycle.bin", "@eadir", "__macosx", "lost+found", "system volume information"})
+# Pictures that this decoder cannot read. They are listed all the same, so that none is passed over in silence.
+FOREIGN_SUFFIXES = frozenset({".avif", ".cr2", ".dng", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"})
+SUFFIXES = pictures.SUFFIXES | video.SUFFIXES | FOREIGN_SUFFIXES
+
+
+def read_frames(picture: Picture) -> Iterator[Frame]:
+    """Yield every frame, one at a time. Raises `UnreadableError` on reaching what cannot be decoded."""
+    if isinstance(picture, Frame):
+        yield picture
+        return
+    source = os.fspath(picture) if isinstance(picture, str | os.PathLike) else f"<{type(picture).__name__}>"
+    index, started = 0, time.perf_counter()
+    try:
+        for samples, time_s in _decode(picture):
+            decode_ms = (time.perf_counter() - started) * 1000
+            yield Frame.from_array(samples, source=source, index=index, time_s=time_s, decode_ms=decode_ms)
+            index, started = index + 1, time.perf_counter()
+    except DecodeError as error:
+        raise UnreadableError(source, str(error), index) from error
+    except OSError as error:
+        raise UnreadableError(source, f"cannot be read: {error.strerror or error}", index) from error
+
+
+def read_frame(picture: Picture) -> Frame:
+    """The first frame, which for most files is the only one."""
+    return next(read_frames(picture))
+
+
+def _decode(picture: Picture) -> Iterator[tuple[NDArray[Any], float | None]]:
+    if isinstance(picture, str | os.PathLike):
+        path = Path(picture)
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise DecodeError("it is a folder or a device, not a file")
+        if path.suffix.lower() in video.SUFFIXES and status.st_size:
+            return video.decode_video(path)
+        if status.st_size > MAX_PICTURE_BYTES:
+            raise DecodeError(f"the file is over the limit of {MAX_PICTURE_BYTES // 2**30} GB")
+        picture = path.read_bytes()
+    if isinstance(picture, bytes):
+        return pictures.decode_picture(picture)
+    if isinstance(picture, np.ndarray):
+        return iter([(_checked(picture), None)])
+    if isinstance(picture, Image.Image):
+        pictures.check_size(*picture.size)
+        return iter([(pictures.samples_of(picture), None)])
+    raise TypeError(f"expected a path, bytes, a PIL image or an array; got {type(picture).__name__}")
+
+
+def _checked(array: NDArray[Any]) -> NDArray[Any]:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.dtype not in (np.uint8, np.uint16) or array.ndim < 2 or array.shape[2:] not in ((), (3,)):
+        raise DecodeError(f"expected uint8 or uint16, H x W or H x W x 3; got {array.dtype} of shape {array.shape}")
+    pictures.check_size(array.shape[1], array.shape[0])
+    return np.ascontiguousarray(array)
+
+
+def name_order(name: str) -> list[str | int]:
+    """A sort key that orders names as people do: frame9 comes before frame10."""
+    return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"(\d+)", name.casefold()))]
+
+
+def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, in name order, less hidden and system files."""
+    try:
+        with os.scandir(folder) as entries:
+            shown = [e for e in entries if not e.name.startswith((".", "~$")) and e.name.lower() not in SYSTEM_NAMES]
+    except OSError as error:
+        raise RoundsmanError(f"{folder}: cannot be read as a folder: {error.strerror}") from error
+    return sorted(shown, key=lambda entry: (name_order(entry.name), entry.name))
+
+
+def find_files(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
+    """The pictures and videos in a folder and below it, in name order."""
+    real = folder.resolve()
+    if real in _above:  # a link back to a folder on the way here
+        return []
+    found = []
+    for entry in visible_entries(folder):
+        path = folder / entry.name
+        if entry.is_dir():
+            found += find_files(path, _above | {real})
+        elif path.suffix.lower() in SUFFIXES:
+            found.append(path)
+    return found

@@ -1,0 +1,60 @@
+"""The kinds of inspection, and the two ways to get a model: teach one, or load one."""
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from roundsman.errors import RoundsmanError
+from roundsman.geometry import Layout
+from roundsman.inspections.model import Model
+from roundsman.inspections.modelfile import read_model_file
+
+# A kind is a package with this class in `model.py` and a function `teach` in `teach.py`. They are imported on use:
+# inspecting should not wait for scikit-learn.
+KINDS = {
+    "classify": "Classifier",
+    "anomaly": "AnomalyModel",
+    "gauge": "GaugeModel",
+    "leak": "LeakModel",
+}
+
+
+def teach(
+    kind: str,
+    data: str | os.PathLike[str],
+    *,
+    zones: Mapping[str, Sequence[float]] | None = None,
+    ignore: Iterable[Sequence[float]] | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Model:
+    """Teach a model from the pictures at `data`. Zones and ignored areas are in fractions of the picture."""
+    if kind not in KINDS:
+        raise RoundsmanError(f"there is no kind '{kind}'; choose {', '.join(KINDS)}")
+    layout = Layout.from_numbers(zones, ignore)
+    if not Path(data).exists():
+        raise RoundsmanError(f"{data}: no such file or folder")
+    teacher = resolve_name(f"{__name__}.{kind}.teach:teach")
+    if foreign := sorted(options.keys() - inspect.signature(teacher).parameters.keys()):
+        raise RoundsmanError(f"the option '{foreign[0]}' does not apply to {kind}")
+    model: Model = teacher(Path(data), layout=layout, seed=seed, **options)
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a `.rmodel` file, and check that it still gives the answer that it gave when saved."""
+    stored = read_model_file(Path(path))
+    if stored.kind not in KINDS:
+        raise RoundsmanError(f"{path}: is a '{stored.kind}' model, which needs a newer Roundsman")
+    model_class: type[Model] = resolve_name(f"{__name__}.{stored.kind}.model:{KINDS[stored.kind]}")
+    try:
+        model = model_class.restore(stored)
+        sound = model.agrees_with(stored.check)
+    except Exception as error:  # the contents can be wrong in any way, and ONNX Runtime's errors share no base
+        raise RoundsmanError(f"{path}: the model file is damaged: its contents do not fit together") from error
+    if not sound:
+        raise RoundsmanError(f"{path}: the model no longer gives its stored answer on this machine; teach it again")
+    return model

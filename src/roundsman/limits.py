@@ -1,0 +1,9 @@
+"""Every limit on input. Each lies above what users really bring; docs/limits.md lists them."""
+
+MAX_PIXELS = 250_000_000  # a 4,096 x 50,000 strip is 205 million
+MAX_PICTURE_BYTES = 2**31  # that strip as uncompressed 16-bit colour is 1.2 GB
+MAX_MODEL_BYTES = 2**30  # unpacked; a taught model is under 100 MB
+MAX_MANIFEST_BYTES = 2**25
+MAX_TEACHING_PICTURES = 100_000
+MAX_CLASSES = 200
+MAX_ZONES = 64

@@ -1,0 +1,131 @@
+"""What an inspection says about one frame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roundsman.geometry import Box, Point
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    UNKNOWN = "unknown"
+
+    @property
+    def exit_status(self) -> int:
+        return list(Verdict).index(self)
+
+    @classmethod
+    def of_whole(cls, parts: Iterable[Verdict]) -> Verdict:
+        """One verdict for a thing judged in parts: a failed part fails it, and it passes only if all do."""
+        seen = set(parts)
+        return cls.FAIL if cls.FAIL in seen else cls.PASS if seen == {cls.PASS} else cls.UNKNOWN
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing seen. The fields after `unit` appear in JSON only when set."""
+
+    label: str | None
+    score: float | None
+    box: Box
+    zone: str | None = None
+    value: float | None = None
+    unit: str | None = None
+    uncertainty: float | None = None  # of `value`, in its unit
+    area_px: int | None = None
+    growth_px_per_min: float | None = None
+    outline: tuple[Point, ...] | None = None
+    verdict: Verdict | None = None  # where it differs from the frame's: one unreadable dial among several
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ZoneResult:
+    """One zone's own verdict. It is given for passing zones too, so that a score can be trended."""
+
+    name: str
+    verdict: Verdict
+    score: float | None = None
+    threshold: float | None = None
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    points: tuple[Point, ...]
+    closed: bool = False
+    emphasis: bool = False  # drawn in the verdict's colour; other lines are drawn as guides
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a drawing shows besides the findings. Points are in the frame's pixels."""
+
+    heat: NDArray[np.float32] | None = None  # spans the frame at any resolution; 0 is clear and 1 full colour
+    lines: tuple[Line, ...] = ()
+    captions: tuple[tuple[Point, str], ...] = ()
+    reference: NDArray[np.uint8] | None = None  # an RGB picture to show beside the frame
+    reference_title: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """The top-level label, score, value and unit are those of the main finding."""
+
+    verdict: Verdict
+    reason: str | None = None
+    label: str | None = None
+    score: float | None = None
+    value: float | None = None
+    unit: str | None = None
+    findings: tuple[Finding, ...] = ()
+    zones: tuple[ZoneResult, ...] = ()
+    source: str = ""
+    frame: int = 0
+    time_s: float | None = None  # from the start of a video or animation
+    elapsed_ms: float = 0.0
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)  # only with `explain=True`
+
+    def __post_init__(self) -> None:
+        if self.verdict is Verdict.UNKNOWN and (not self.reason or self.label is not None or self.value is not None):
+            raise ValueError("an unknown result has a reason, and neither label nor value")
+
+    @classmethod
+    def unknown(cls, reason: str, **others: Any) -> Result:
+        return cls(Verdict.UNKNOWN, reason, **others)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as `--json` prints it."""
+        record = {name: _plain(getattr(self, name)) for name in _RESULT_KEYS}
+        record["elapsed_ms"] = round(self.elapsed_ms, 2)
+        record["findings"] = [_record(finding) for finding in self.findings]
+        if self.zones:
+            record["zones"] = [_record(zone) for zone in self.zones]
+        if self.time_s is not None:
+            record["time_s"] = round(self.time_s, 3)
+        return record
+
+
+_RESULT_KEYS = ("source", "frame", "verdict", "reason", "label", "score", "value", "unit")
+_ALWAYS_SHOWN = frozenset({"label", "score", "box", "zone", "value", "unit", "threshold"})
+
+
+def _record(item: Finding | ZoneResult) -> dict[str, Any]:
+    values = {each.name: getattr(item, each.name) for each in fields(item)}
+    return {name: _plain(value) for name, value in values.items() if value is not None or name in _ALWAYS_SHOWN}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float | np.floating):
+        return float(f"{value:.6g}")
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    return value.item() if isinstance(value, np.generic) else value

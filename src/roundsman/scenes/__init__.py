@@ -1,0 +1,1 @@
+"""Renderers with exact truth, for teaching, tests and the demo."""
