@@ -1,0 +1,137 @@
+"""The taught floor, and what one frame shows of it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from roundsman.frames import Frame
+from roundsman.frames.alignment import Matrix
+from roundsman.frames.frame import Pixels, resize, to_grey
+from roundsman.frames.health import unusable
+from roundsman.inspections.leak import compare, puddles
+from roundsman.inspections.leak.compare import Floats
+from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
+from roundsman.inspections.leak.puddles import Puddle
+from roundsman.inspections.leak.reader import COVERED, Reader, Reading
+from roundsman.inspections.leak.view import Mask, View
+
+# Under this grey level, water changes a floor by two or three levels, which compression wipes out.
+DARK_LEVEL = 20
+WHITE_LEVEL = 251
+MOST_UNSEEN = 0.3  # of a zone; a person or a pallet takes less, and the rest of the floor can still pass
+
+MOVED = "the camera has moved; turn it back, or teach the new view"
+LOST = "the view is not the taught one: the camera has moved, or something blocks it"
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """What one frame shows. Maps are in the taught view, wherever the camera has swayed to."""
+
+    placement: Matrix  # from the maps to the frame
+    reading: Reading
+    chances: Floats
+    unseen: Mask  # covered, too dark, washed out or out of view
+    candidates: list[Puddle]
+    scores: dict[str | None, float]  # by zone
+    doubts: dict[str | None, str]  # why a zone cannot pass
+    dry: Pixels  # the cut that it was set against
+    grey: bool
+    moved: bool
+
+    @cached_property
+    def puddles(self) -> list[Puddle]:
+        return [puddle for puddle in self.candidates if puddle.score >= puddles.THRESHOLD]
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """The dry floor under one lighting."""
+
+    cut: Pixels
+    landmarks: Landmarks
+
+
+def lighting_gap(cut: Pixels, other: Pixels) -> float:
+    """How unlike two cuts are lit, exposure aside. It is a median, so people in them count for little."""
+    small, other_small = (resize(each, cut.shape[1] // 8, cut.shape[0] // 8) for each in (cut, other))
+    now, before = compare.matched(small, other_small)
+    other_mode = compare.is_grey(cut) != compare.is_grey(other)
+    return float(np.quantile(np.abs(now - before)[..., 0], 0.6)) + other_mode
+
+
+def steadied(view: View, cut: Pixels, motion: Matrix, size: tuple[int, int]) -> tuple[Pixels, Mask]:
+    """A cut moved back onto the taught view, and the cells that the camera's motion has taken out of it."""
+    placement = view.placement(view.cut_size, size)
+    matrix = (np.linalg.inv(placement) @ motion @ placement)[:2]
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(cut, matrix, view.cut_size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    inside = cv2.warpAffine(np.ones(cut.shape[:2], np.uint8), matrix, view.cut_size, flags=cv2.WARP_INVERSE_MAP)
+    return np.asarray(moved, np.uint8), np.asarray(inside[::2, ::2] == 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    view: View
+    looks: tuple[Look, ...]
+    reader: Reader = field(default_factory=Reader.shipped)
+
+    def sight(self, frame: Frame, cut: Pixels | None = None) -> Sighting | str:
+        """What a frame shows of the floor, or why it shows nothing. `cut` saves cutting it again."""
+        if not self.view.has_shape_of(frame.size):
+            return "the picture is {} x {}, not the shape of the taught {} x {}".format(*frame.size, *self.view.size)
+        if fault := unusable(frame.pixels):
+            return fault
+        cut = self.view.cut(frame.pixels) if cut is None else cut
+        pose = self.nearest_look(cut).landmarks.locate(frame.pixels)
+        if pose.lost:
+            dark = np.median(to_grey(cut)) < DARK_LEVEL
+            return "the floor is too dark" if dark else LOST
+        return self.sight_cut(cut, pose, frame.size)
+
+    def nearest_look(self, cut: Pixels) -> Look:
+        return min(self.looks, key=lambda look: lighting_gap(cut, look.cut)) if self.looks[1:] else self.looks[0]
+
+    def read(self, cut: Pixels) -> Reading:
+        return self.reader.read(cut, self.nearest_look(cut).cut)
+
+    def sight_cut(self, cut: Pixels, pose: Pose = UNMOVED, size: tuple[int, int] | None = None) -> Sighting:
+        view, look = self.view, self.nearest_look(cut)
+        dry, size = look.cut, size or view.size
+        motion, outside = look.landmarks.motion_in(pose, size), np.zeros_like(view.watched)
+        if pose.motion is not None:
+            cut, outside = steadied(view, cut, motion, size)
+        reading = self.reader.read(cut, dry)
+        chances = self.reader.chances(reading)
+        blind = self._blind(cut, dry)
+        lit = ~puddles.grown(outside, 2 if pose.moved else 0)
+        if np.mean(blind["too dark"][view.watched]) > 0.9:  # what little shows is noise
+            lit = np.zeros_like(lit)
+        found = puddles.candidates(chances, view.watched & lit)
+        wet = np.any([np.zeros_like(lit), *(p.mask for p in found if p.score >= puddles.THRESHOLD)], axis=0)
+        causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
+        unseen = np.any(list(causes.values()), axis=0) & ~wet
+        scores, doubts = {}, {}
+        for name, zone in view.zones.items():
+            inside = [puddle.score for puddle in found if (puddle.mask & zone).any()]
+            scores[name] = max(inside) if inside else puddles.background_score(chances, zone & lit)
+            share = unseen[zone].mean()
+            if pose.moved:
+                doubts[name] = MOVED
+            elif share > MOST_UNSEEN:
+                cause = max(causes, key=lambda cause: np.count_nonzero(causes[cause] & zone))
+                doubts[name] = f"{share:.0%} of {f'zone {name!r}' if name else 'the floor'} is {cause}"
+        placement = motion @ view.placement(view.map_size, size)
+        grey = compare.is_grey(cut)
+        return Sighting(placement, reading, chances, unseen, found, scores, doubts, dry, grey, pose.moved)
+
+    def _blind(self, cut: Pixels, dry: Pixels) -> dict[str, Mask]:
+        """Cells that the light has put beyond reading. What was black or white when taught is simply not floor."""
+        now, before = (cv2.blur(resize(to_grey(each), *self.view.map_size), (3, 3)) for each in (cut, dry))
+        watched = self.view.watched
+        return {
+            "too dark": (now < DARK_LEVEL) & ((before > 1.5 * DARK_LEVEL) | (np.mean(now[watched] < DARK_LEVEL) > 0.7)),
+            "washed out": (now > WHITE_LEVEL) & (before < WHITE_LEVEL - 10),
+        }

@@ -1,0 +1,144 @@
+"""Follows puddles from frame to frame: when one becomes a leak, how it grows, and when it is gone.
+
+Frames are only ever compared with the taught floor, so nothing here can come to take a leak for normal.
+"""
+
+import base64
+import zlib
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from roundsman.inspections.leak.floor import Sighting
+from roundsman.inspections.leak.puddles import MOST_PUDDLES, Puddle, grown
+from roundsman.inspections.leak.view import Mask
+
+# A change must last this many frames, and for video this long. The last bound serves a clock that has stopped.
+FRAMES, SECONDS, FRAMES_AT_MOST = 4, 2.0, 60
+FRAMES_TO_FORGET = 2  # a puddle that is not yet a leak may be missed once
+PATIENCE_S = 3600.0  # and may be out of sight this long without losing its count
+STAYS = 0.3  # the share of a new puddle that must be wet in every frame: a passing shadow leaves its place
+HIDDEN = 0.25  # with this share of a leak out of sight, nobody can say that it is gone
+REMAINS = 0.55  # with this share of its contrast left, a leak is still there, whatever the network says
+FAINT = 0.06  # log brightness: a leak that showed only by its colour cannot be seen in night mode
+SAMPLES = 12  # of the area, spread over about the later half of the leak's life
+
+
+@dataclass
+class Track:
+    mask: Mask
+    first_s: float
+    last_s: float = 0.0  # when it was last seen wet
+    score: float = 0.0
+    wet_frames: int = 0
+    dry_frames: int = 0
+    leak: bool = False  # it has lasted
+    colour: list[float] = field(default_factory=list)
+    contrast: list[float] = field(default_factory=list)  # against the floor around it
+    areas: list[list[float]] = field(default_factory=list)  # time in seconds, cells
+    showing: Mask | None = None  # its wet cells in the latest frame
+
+    @property
+    def in_sight(self) -> bool:
+        return self.showing is not None or self.dry_frames > 0
+
+    @property
+    def growth_cells_per_s(self) -> float | None:
+        """The median slope between samples, which one bad outline does not move."""
+        if len(self.areas) < 2:
+            return None
+        times, areas = np.transpose(self.areas)
+        first, second = np.triu_indices(len(times), 1)
+        return float(np.median((areas[second] - areas[first]) / (times[second] - times[first])))
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "showing"}
+        packed = base64.b64encode(zlib.compress(np.packbits(self.mask).tobytes())).decode()
+        return {**record, "mask": packed}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any], shape: tuple[int, ...]) -> "Track":
+        cells = shape[0] * shape[1]
+        packed = zlib.decompressobj().decompress(base64.b64decode(record["mask"]), cells)
+        mask = np.unpackbits(np.frombuffer(packed, np.uint8))[:cells].reshape(shape).view(np.bool_)
+        return cls(**{**record, "mask": mask})
+
+
+def _lasted(frames: int, seconds: float) -> bool:
+    return frames >= FRAMES_AT_MOST or (frames >= FRAMES and abs(seconds) >= SECONDS)
+
+
+def _appearance(sighting: Sighting, mask: Mask) -> tuple[list[float], list[float]]:
+    """The colour under a mask, and its contrast with the floor around."""
+    reading, around = sighting.reading, grown(mask, 5) & ~grown(mask, 2) & ~sighting.unseen
+    contrast = np.median(reading.contrast[mask], axis=0)
+    if around.any():
+        contrast -= np.median(reading.contrast[around], axis=0)
+    return np.median(reading.colour[mask], axis=0).tolist(), contrast.tolist()
+
+
+def _seen_wet(track: Track, puddle: Puddle, sighting: Sighting, time_s: float) -> None:
+    stayed = track.mask & puddle.mask
+    if not track.leak and stayed.sum() < STAYS * min(track.mask.sum(), puddle.mask.sum()):
+        track.first_s, track.wet_frames, track.areas, stayed = time_s, 0, [], puddle.mask
+    track.wet_frames, track.dry_frames, track.last_s = track.wet_frames + 1, 0, time_s
+    track.showing, track.score = puddle.mask, puddle.score
+    track.leak = track.leak or _lasted(track.wet_frames, time_s - track.first_s)
+    hidden = track.mask & sighting.unseen
+    track.mask = puddle.mask | hidden if track.leak else stayed
+    if not (sighting.grey and track.contrast):  # its colours by day are the better memory
+        track.colour, track.contrast = _appearance(sighting, puddle.mask)
+    if track.areas and time_s < track.areas[-1][0]:  # the clock was set back
+        track.first_s, track.areas = time_s, []
+    due = not track.areas or time_s - track.areas[-1][0] > (time_s - track.first_s) / (2 * SAMPLES)
+    if due and hidden.sum() < 0.1 * puddle.mask.sum():
+        track.areas = [*track.areas[1 - SAMPLES :], [time_s, float(puddle.mask.sum())]]
+
+
+def _remains(track: Track, sighting: Sighting) -> bool:
+    """Whether the place of a leak still looks as it did when wet, though the network no longer says so."""
+    channels = 1 if sighting.grey else 3
+    colour, contrast = (np.array(each[:channels]) for each in _appearance(sighting, track.mask & ~sighting.unseen))
+    wet_colour, wet_contrast = np.array(track.colour[:channels]), np.array(track.contrast[:channels])
+    strength = float(np.linalg.norm(wet_contrast))
+    if strength < FAINT:
+        return False
+    # A flood that has reached the edges of the view has no dry floor left to stand out from, but keeps its colour.
+    unchanged = np.linalg.norm(colour - wet_colour) < (1 - REMAINS) * strength
+    return bool(unchanged or contrast @ wet_contrast > REMAINS * strength**2)
+
+
+def _not_seen(track: Track, sighting: Sighting, time_s: float) -> bool:
+    """Update a track that no puddle matches, and say whether to keep it."""
+    track.showing = None
+    colour_blind = sighting.grey and abs(track.contrast[0]) < FAINT <= np.linalg.norm(track.contrast)
+    if sighting.moved or colour_blind or sighting.unseen[track.mask].mean() > HIDDEN:
+        track.dry_frames = 0
+        return track.leak or abs(time_s - track.last_s) < PATIENCE_S
+    if track.leak and _remains(track, sighting):
+        track.showing, track.dry_frames, track.last_s = track.mask & ~sighting.unseen, 0, time_s
+        return True
+    track.dry_frames += 1
+    if track.leak:
+        return not _lasted(track.dry_frames, time_s - track.last_s)
+    return track.dry_frames < FRAMES_TO_FORGET
+
+
+def advance(tracks: list[Track], sighting: Sighting, time_s: float) -> list[Track]:
+    """The tracks after one more frame."""
+    waiting = sorted(tracks, key=lambda track: (not track.leak, track.first_s))
+    kept: list[Track] = []
+    for candidate in sighting.candidates:
+        touching = [track for track in waiting if (track.mask & candidate.mask).any()]
+        on_leak = any(track.leak for track in touching)
+        if candidate not in sighting.puddles and not on_leak:  # a known leak needs less proof than a new one
+            continue
+        waiting = [track for track in waiting if not any(track is other for other in touching)]
+        track = touching[0] if touching else Track(candidate.mask, time_s)
+        for other in touching[1:]:  # puddles that have run together go on as the oldest
+            track.mask = track.mask | other.mask
+        _seen_wet(track, candidate, sighting, time_s)
+        kept.append(track)
+    kept += [track for track in waiting if _not_seen(track, sighting, time_s)]
+    return sorted(kept, key=lambda track: not track.leak)[: 2 * MOST_PUDDLES]
