@@ -90,6 +90,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.items)
 
+    def at_depth(self, bits: int | None) -> Examples:
+        """The same examples, with 16-bit pictures read at a model's depth if it has one."""
+        return replace(self, bits=bits or self.bits)
+
     def only(self, keep: Callable[[Example], bool]) -> Examples:
         return replace(self, items=tuple(filter(keep, self.items)))
 

@@ -8,6 +8,7 @@ SAMPLES_A_SIDE = 96
 DARK_LEVEL = 12  # below this, sensor noise and JPEG blocks outweigh the scene
 WHITE_LEVEL = 250
 FLAT_RANGE = 2
+COHERENCE_ROWS = 16
 
 
 def unusable(pixels: Pixels) -> str | None:
@@ -21,3 +22,10 @@ def unusable(pixels: Pixels) -> str | None:
     if low > WHITE_LEVEL:
         return "the picture is washed out to white"
     return "the picture is blank" if high - low <= FLAT_RANGE else None
+
+
+def coherence(pixels: Pixels) -> float:
+    """How alike neighbouring pixels are: near 1 for any scene, near 0 for pure noise."""
+    rows = to_grey(np.ascontiguousarray(pixels[:: max(1, len(pixels) // COHERENCE_ROWS)])).astype(np.float32).ravel()
+    rows -= rows.mean()
+    return float(rows[1:] @ rows[:-1] / (rows @ rows + 1e-6))

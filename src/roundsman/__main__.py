@@ -1,0 +1,3 @@
+from roundsman.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""`roundsman teach`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from roundsman.cli import options
+
+
+def teach(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="classify, anomaly, gauge or leak.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The pictures to teach from.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="NAME.rmodel", help="Where to save the model.")],
+    zone: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=X0,Y0,X1,Y1", help="A zone, in fractions of the picture; more corners make a polygon."
+        ),
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="An area never to look at.")] = None,
+    good: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A further folder name that passes.")] = None,
+    sensitivity: options.Sensitivity = None,
+    pivot: Annotated[str | None, typer.Option(metavar="X,Y", help="For gauge: the needle's pivot.")] = None,
+    mark: Annotated[list[str] | None, typer.Option(metavar="VALUE=X,Y", help="For gauge: a mark on the scale.")] = None,
+    scale_range: options.ScaleRange = None,
+    unit: options.Unit = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same model.")] = 0,
+) -> None:
+    """Teach a model from pictures, and say how well it should do."""
+    from roundsman import inspections
+    from roundsman.reports.wording import printable
+
+    options.check_output(output, (".rmodel",))
+    marks = options.parse_named(mark or (), "--mark", 2)
+    given: dict[str, Any] = {
+        "zones": options.parse_named(zone or (), "--zone") or None,
+        "ignore": [options.parse_numbers(text, "--ignore") for text in ignore or ()] or None,
+        "good": good or None,
+        "sensitivity": sensitivity,
+        "pivot": options.parse_numbers(pivot, "--pivot", 2) if pivot else None,
+        "marks": {options.parse_numbers(value, "--mark", 1)[0]: point for value, point in marks.items()} or None,
+        "scale_range": scale_range,
+        "unit": unit,
+    }
+    model = inspections.teach(
+        kind, data, seed=seed, **{name: value for name, value in given.items() if value is not None}
+    )
+    model.save(output)
+    print(*map(printable, model.teaching.summary), f"Saved {output}.", sep="\n")

@@ -1,0 +1,227 @@
+"""The taught classifier."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roundsman.backbones import Network, open_network
+from roundsman.errors import RoundsmanError
+from roundsman.frames import Frame, Pixels, resize
+from roundsman.frames.health import coherence, unusable
+from roundsman.geometry import Box
+from roundsman.inspections.classify.head import Head, probabilities
+from roundsman.inspections.classify.tiles import merge_tiles, tile_grid
+from roundsman.inspections.classify.views import View
+from roundsman.inspections.model import Model
+from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.metrics.whitening import Floats
+from roundsman.progress import in_parallel
+from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
+
+FAR_LARGER = 1.75  # past this, shrinking changes the size of a texture by more than a camera's mounting would
+FAR_SMALLER = 1 / 3
+NOISE_COHERENCE = 0.2
+HEAT_SIDE = 128
+UNLIKE = "unlike anything that was taught"
+NO_CLEAN_CLASS = "the model has no passing class, so it cannot tell clean steel from a defect; teach it a 'good' folder"
+
+
+def far_larger(size: tuple[int, int], taught: tuple[int, int]) -> bool:
+    """Compares long side with long and short with short."""
+    return any(side > FAR_LARGER * limit for side, limit in zip(sorted(size), sorted(taught), strict=True))
+
+
+def fail_log_odds(log_odds: Floats, passing: NDArray[np.bool_]) -> Floats:
+    """The likeliest failing class against the likeliest passing one."""
+    failing = np.where(passing, -np.inf, log_odds).max(axis=-1)
+    return np.asarray(failing - np.where(passing, log_odds, -np.inf).max(axis=-1))
+
+
+def choose(head: Head, distances: Floats, passing: NDArray[np.bool_], threshold: float) -> tuple[int | None, Floats]:
+    """The head's column for one picture, or None if it is unlike that class; and every column's probability."""
+    log_odds = head.log_odds(distances)
+    column = int(log_odds.argmax())
+    if threshold and not passing[column] and fail_log_odds(log_odds, passing) <= threshold:
+        column = int(np.where(passing, log_odds, -np.inf).argmax())
+    return (column if distances[column] <= head.limits[column] else None), probabilities(log_odds)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Classifier(Model):
+    kind = "classify"
+
+    classes: tuple[str, ...]
+    passing: tuple[bool, ...]
+    backbone: str
+    network: Network
+    views: tuple[View, ...]
+    heads: tuple[Head, ...]  # one for each view
+    thresholds: tuple[float, ...]  # the log-odds of failing past which each view fails
+    usual_size: tuple[int, int]
+    size_range: tuple[tuple[int, int], tuple[int, int]]  # the smallest and the largest taught picture
+    least_coherence: float  # among the taught pictures: a fine enough texture is not far from noise
+    example: Pixels
+    in_tiles: bool = False
+
+    def tiled(self) -> Classifier:
+        if self.layout.zones or self.layout.ignored:
+            raise RoundsmanError("--tile needs a model taught without zones or ignored areas")
+        return replace(self, in_tiles=True)
+
+    def judge(self, frame: Frame, *, explain: bool = False) -> Result:
+        smallest, largest = self.size_range
+        if max(frame.size) < FAR_SMALLER * max(smallest):
+            return Result.unknown(f"at {_sized(frame.size)} the picture is far smaller than those taught")
+        if self.in_tiles and (frame.width > self.usual_size[0] or frame.height > self.usual_size[1]):
+            return self._judge_tiles(frame)
+        if far_larger(frame.size, largest):
+            return Result.unknown(
+                f"at {_sized(frame.size)} the picture is far larger than those taught ({_sized(largest)}); "
+                "if it is at the same scale, use --tile"
+            )
+        if cause := self._unusable(frame.pixels):
+            return Result.unknown(cause)
+
+        seen = [self._look(frame.pixels, number, explain) for number in range(len(self.views))]
+        verdict = Verdict.of_whole(zone.verdict for _, zone, _ in seen)
+        zones = tuple(zone for _, zone, _ in seen) if self.layout.zones else ()
+        if verdict is Verdict.UNKNOWN:
+            strange = ", ".join(f"'{zone.name}'" for zone in zones if zone.verdict is Verdict.UNKNOWN)
+            return Result.unknown(f"zone {strange} is {UNLIKE}" if zones else f"the picture is {UNLIKE}", zones=zones)
+        deciding = sorted((each for each in seen if each[1].verdict is verdict), key=lambda each: -(each[0].score or 0))
+        findings = tuple(finding for finding, _, _ in deciding) if verdict is Verdict.FAIL else ()
+        main = deciding[0][0] if findings else deciding[-1][0]  # a part passes as surely as its least sure zone
+        heats = [(finding.box, heat) for finding, _, heat in deciding if heat is not None]
+        evidence = Evidence(heat=_pasted(heats, frame.size, HEAT_SIDE)) if explain and findings else None
+        return Result(verdict, label=main.label, score=main.score, findings=findings, zones=zones, evidence=evidence)
+
+    def features(self, pixels: Pixels) -> Floats:
+        """The pooled features of every view, side by side."""
+        return np.concatenate([self.network.run(view.cut(pixels))[0][0] for view in self.views])
+
+    def _look(self, pixels: Pixels, number: int, explain: bool) -> tuple[Finding, ZoneResult, Floats | None]:
+        view, head, passing = self.views[number], self.heads[number], self._passing[number]
+        pooled, *maps = self.network.run(view.cut(pixels))
+        column, chances = choose(head, head.distances(pooled)[0], passing, self.thresholds[number])
+        box, name = view.box(pixels.shape[1], pixels.shape[0]), view.name or ""
+        if column is None:
+            return _strange(box, UNLIKE), ZoneResult(name, Verdict.UNKNOWN), None
+        label = self.classes[head.classes[column]]
+        verdict = Verdict.PASS if passing[column] else Verdict.FAIL
+        threshold = float(1 / (1 + np.exp(-self.thresholds[number])))
+        zone = ZoneResult(name, verdict, float(chances[~passing].sum()), threshold, label)
+        heat = None
+        if explain and verdict is Verdict.FAIL:
+            others = passing if passing.any() else np.arange(len(passing)) != column
+            heat = _heat(maps, head.direction(column, others))
+        return Finding(label, float(chances[column]), box, view.name), zone, heat
+
+    def _unusable(self, pixels: Pixels) -> str | None:
+        noise = coherence(pixels) < min(NOISE_COHERENCE, self.least_coherence - NOISE_COHERENCE)
+        return unusable(pixels) or ("the picture is only noise" if noise else None)
+
+    @cached_property
+    def _passing(self) -> list[NDArray[np.bool_]]:
+        return [np.array(self.passing)[head.classes] for head in self.heads]
+
+    def inspect_tiles(self, frame: Frame) -> list[list[Finding | None]]:
+        """Rows of tiles: None for a clean one, and otherwise what it shows."""
+
+        def look(box: Box) -> Finding | None:
+            tile = frame.pixels[box.slices]
+            if cause := self._unusable(tile):
+                return _strange(box, cause)
+            finding, zone, _ = self._look(tile, 0, explain=False)
+            return None if zone.verdict is Verdict.PASS else replace(finding, box=box)
+
+        grid = tile_grid(frame.size, self.usual_size)
+        tiles = in_parallel(look, (box for row in grid for box in row))
+        return [[next(tiles) for _ in row] for row in grid]
+
+    def _judge_tiles(self, frame: Frame) -> Result:
+        rows = self.inspect_tiles(frame)
+        findings = tuple(merge_tiles([tile for row in rows for tile in row], len(rows[0])))
+        if not any(self.passing):
+            return Result.unknown(NO_CLEAN_CLASS, findings=findings)
+        if not findings:
+            return Result(Verdict.PASS, label=self.classes[self.passing.index(True)])
+        main = findings[0]
+        if main.label is None:
+            return Result.unknown(f"parts of the picture cannot be judged: {main.reason}", findings=findings)
+        return Result(Verdict.FAIL, label=main.label, score=main.score, findings=findings)
+
+    def self_check(self) -> NDArray[Any]:
+        pooled = self.network.run(self.example)[0]
+        return np.concatenate([np.sqrt(head.distances(pooled)[0]) for head in self.heads])
+
+    def contents(self) -> Contents:
+        settings = {
+            "classes": self.classes,
+            "passing": self.passing,
+            "backbone": self.backbone,
+            "view_sizes": [view.size for view in self.views],
+            "thresholds": self.thresholds,
+            "usual_size": self.usual_size,
+            "size_range": self.size_range,
+            "least_coherence": self.least_coherence,
+        }
+        arrays: dict[str, NDArray[Any]] = {"example": self.example}
+        for number, head in enumerate(self.heads):
+            arrays |= head.to_arrays(f"head{number}")
+        return Contents(settings, arrays, {"backbone": self.network.graph})
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        settings, arrays, layout = stored.contents.settings, stored.contents.arrays, stored.layout
+        sized_zones = zip(layout.zones or (None,), settings["view_sizes"], strict=True)
+        views = tuple(View(layout, zone, tuple(size)) for zone, size in sized_zones)
+        smallest, largest = settings["size_range"]
+        return cls(
+            layout=layout,
+            teaching=stored.teaching,
+            classes=tuple(settings["classes"]),
+            passing=tuple(settings["passing"]),
+            backbone=settings["backbone"],
+            network=open_network(stored.contents.graphs["backbone"]),
+            views=views,
+            heads=tuple(Head.from_arrays(arrays, f"head{number}") for number in range(len(views))),
+            thresholds=tuple(settings["thresholds"]),
+            usual_size=tuple(settings["usual_size"]),
+            size_range=(tuple(smallest), tuple(largest)),
+            least_coherence=settings["least_coherence"],
+            example=arrays["example"],
+        )
+
+
+def _sized(size: tuple[int, int]) -> str:
+    return f"{size[0]} x {size[1]}"
+
+
+def _strange(box: Box, reason: str) -> Finding:
+    return Finding(None, None, box, verdict=Verdict.UNKNOWN, reason=reason)
+
+
+def _heat(maps: list[Floats], direction: Floats) -> Floats:
+    """Each place's share in the decision. A mean and a deviation are both sums over places, so it splits exactly."""
+    heat = np.zeros((HEAT_SIDE, HEAT_SIDE), np.float32)
+    for (features,) in maps:
+        for_mean, for_deviation, direction = np.split(direction, [features.shape[2], 2 * features.shape[2]])
+        offsets = features - features.mean(axis=(0, 1))
+        shares = offsets @ for_mean + offsets**2 @ (for_deviation / (offsets.std(axis=(0, 1)) + 1e-6))
+        heat += resize(resize(shares, *maps[-1].shape[2:0:-1]), HEAT_SIDE, HEAT_SIDE)
+    heat -= np.median(heat)
+    return np.asarray(np.clip(heat / (heat.max() + 1e-9), 0, 1))
+
+
+def _pasted(heats: list[tuple[Box, Floats]], size: tuple[int, int], side: int) -> Floats:
+    """The views' heat maps, each in its place in one map of the frame."""
+    whole = np.zeros((side, side), np.float32)
+    for box, heat in heats:
+        place = Box.around(np.reshape(box, (2, 2)) / size * side)
+        np.maximum(whole[place.slices], resize(heat, place.width, place.height), out=whole[place.slices])
+    return whole

@@ -1,0 +1,17 @@
+"""Evaluations, drawings and plots."""
+
+import os
+from pathlib import Path
+from pkgutil import resolve_name
+
+from roundsman.errors import RoundsmanError
+from roundsman.inspections.model import Model
+from roundsman.reports.evaluation import Evaluation
+
+
+def evaluate(model: Model, data: str | os.PathLike[str]) -> Evaluation:
+    """Measure a model on labelled pictures. Each kind has a module here, of its own name, with an `evaluate`."""
+    if not Path(data).exists():
+        raise RoundsmanError(f"{data}: no such file or folder")
+    evaluation: Evaluation = resolve_name(f"{__name__}.{model.kind}:evaluate")(model, Path(data))
+    return evaluation

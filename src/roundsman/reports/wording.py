@@ -1,0 +1,23 @@
+"""Results in words, as tables and drawings both give them."""
+
+from roundsman.result import Finding, Result
+
+
+def describe(item: Result | Finding) -> str:
+    """Such as 'scratches 0.97', '4.2 ± 0.1 bar' or 'edge: run 1.84'."""
+    words = [f"{item.zone}:"] if isinstance(item, Finding) and item.zone else []
+    if item.label:
+        words.append(item.label)
+    if item.value is not None:
+        same = [item] if isinstance(item, Finding) else [each for each in item.findings if each.value == item.value]
+        uncertainty = f"± {same[0].uncertainty:.2g}" if same and same[0].uncertainty else ""
+        words += [f"{item.value:.4g}" if abs(item.value) < 1e4 else f"{item.value:.0f}", uncertainty, item.unit or ""]
+    elif item.score is not None:
+        words.append(f"{item.score:.2f}")
+    text = " ".join(filter(None, words))
+    return f"{text} ({item.reason})" if text and item.reason else text or item.reason or ""
+
+
+def printable(text: str) -> str:
+    """The text on one line, with nothing in it that a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,73 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import roundsman
+from roundsman.scenes.steel import write_steel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI has every extra, server and data set, so there a skip means that something went missing."""
+    report = yield
+    if report.skipped and os.environ.get("ROUNDSMAN_NO_SKIPS") and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    if report.skipped and os.environ.get("ROUNDSMAN_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = os.environ.get("ROUNDSMAN_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the public data sets: set ROUNDSMAN_DATA to their folder")
+    return Path(folder)
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(scope="session")
+def run():
+    """The real command, in its own process."""
+
+    def run(*arguments, env=None, cwd=None):
+        command = [sys.executable, "-m", "roundsman", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | (env or {}), cwd=cwd)
+        assert "Traceback" not in done.stderr, done.stderr
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def steel(tmp_path_factory):
+    """Rendered steel: `teach/` and `test/`, and `steel.rmodel` taught from the first."""
+    folder = tmp_path_factory.mktemp("steel")
+    write_steel(folder / "test", 8, seed=2)
+    roundsman.teach("classify", write_steel(folder / "teach", 40, seed=1)).save(folder / "steel.rmodel")
+    return folder
