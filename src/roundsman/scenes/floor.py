@@ -7,10 +7,12 @@ shot = scene.frame(1, leak=0.02, person=(0.3, 0.8))   # shot.wet is the exact tr
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from roundsman.geometry import Point
 from roundsman.scenes import floor_brush as brush
@@ -113,3 +115,25 @@ class FloorScene:
         picture = floor_light.burn_in(picture, clock, floats((0.02, 0.08)) * extent, height / 600, white=True)
         picture, wet = (floats(cv2.resize(each, self.size)) for each in (picture, wet))
         return FloorShot(floor_light.photograph(self._rng(5, number), picture, 0.006, 88), wet > 0.5)
+
+
+def write_floor(folder: Path, *, seed: int = 0) -> Path:
+    """One camera's frames: `teach/`, ten dry ones; and `test/`, in which people, a box and a leak come in turn.
+
+    `test/` holds `dry/`, `wet/` and `masks/`; the names of its frames put them in order of time.
+    """
+    scene = FloorScene(seed)
+    shots = {f"teach/{n:03}": scene.frame(n, person=(n / 5, 0.8) if n in (2, 3) else None) for n in range(10)}
+    for n in range(10, 22):
+        person, box = (n / 5 - 2, 0.85) if n < 15 else None, (0.8, 0.6) if n >= 15 else None
+        shots[f"test/dry/{n:03}"] = scene.frame(n, person=person, box=box, light=0.6 if n >= 18 else 1.0)
+    for n in range(22, 34):
+        shots[f"test/wet/{n:03}"] = scene.frame(n, leak=0.003 * (n - 19), box=(0.8, 0.6))
+    for name, shot in shots.items():
+        pictures = {folder / f"{name}.jpg": Image.fromarray(shot.pixels)}
+        if shot.wet.any():
+            pictures[folder / "test" / "masks" / f"{Path(name).name}.png"] = Image.fromarray(shot.wet)
+        for path, picture in pictures.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            picture.save(path, quality=95)
+    return folder

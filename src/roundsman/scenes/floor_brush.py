@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from roundsman.scenes.noise import mottle, soften
+
 Floats = NDArray[np.float32]
 Rng = np.random.Generator
 Shape = tuple[int, ...]
@@ -30,16 +32,14 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
 
 def noise(rng: Rng, shape: Shape, cell_x: float, cell_y: float | None = None) -> Floats:
     """Smooth noise of about unit deviation, with features about one cell across."""
-    rows, columns = int(shape[0] / (cell_y or cell_x)) + 2, int(shape[1] / cell_x) + 2
     # A generator of its own keeps later draws the same at any size, so a puddle keeps its looks as it grows.
-    grid = np.random.default_rng(rng.integers(2**63)).standard_normal((rows, columns), dtype=np.float32)
-    return floats(cv2.resize(grid, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC))
+    return mottle(np.random.default_rng(rng.integers(2**63)), shape[1], shape[0], cell_x, cell_y)
 
 
 def blur(picture: Floats, sigma: float) -> Floats:
     """A Gaussian blur, or three box blurs where the Gaussian would be slow."""
     if sigma < 3:
-        return floats(cv2.GaussianBlur(picture, (0, 0), max(sigma, 0.05)))
+        return soften(picture, sigma)
     side = 2 * int(sigma) + 1
     for _ in range(3):
         picture = floats(cv2.blur(picture, (side, side)))

@@ -98,7 +98,7 @@ def expose(rng: Rng, picture: Floats, swing: float) -> Floats:
     gain = np.exp(rng.normal(0, 0.3 * swing) + rng.normal(0, 0.05 * swing, 3))
     saturation = np.exp(rng.normal(0, 0.28 * swing))
     matrix = (np.eye(3) * saturation + (1 - saturation) / 3) * gain[:, None]
-    return floats(cv2.transform(picture, np.c_[matrix, np.full(3, rng.normal(0, 0.02 * swing))]))
+    return floats(cv2.transform(picture, np.c_[matrix, np.full(3, rng.normal(0, 0.045 * swing))]))
 
 
 def burn_in(picture: Floats, text: str, corner: Floats, scale: float, white: bool) -> Floats:
@@ -113,7 +113,7 @@ def blotch(rng: Rng, picture: Floats) -> Floats:
     """The patches of false colour that video compression leaves, smooth or in blocks."""
     cell, blocky = brush.log_uniform(rng, 3, 20), rng.random() < 0.6
     grid = rng.standard_normal((int(picture.shape[0] / cell) + 2, int(picture.shape[1] / cell) + 2, 3), np.float32)
-    grid = (grid - 0.85 * grid.mean(axis=2, keepdims=True)) * brush.log_uniform(rng, 0.002, 0.013)
+    grid = (grid - 0.85 * grid.mean(axis=2, keepdims=True)) * brush.log_uniform(rng, 0.003, 0.016)
     how = cv2.INTER_NEAREST if blocky else cv2.INTER_CUBIC
     return floats(picture + cv2.resize(grid, picture.shape[1::-1], interpolation=how))
 

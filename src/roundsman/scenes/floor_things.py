@@ -188,7 +188,7 @@ def put_down(
         smear = int(rng.integers(3, 9)) if kind == "person" and rng.random() < 0.2 else 0
         rgba = floats(cv2.blur(rgba, (smear, 2))) if smear else brush.blur(rgba, rng.uniform(0.3, 0.9))
     cover, thing = np.ascontiguousarray(rgba[..., 3]), floats(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB))
-    if rng.random() < 0.8:
+    if rng.random() < 0.75:
         cell = brush.log_uniform(rng, 1.5, 14)
         folds = brush.noise(rng, shape, cell, cell * rng.uniform(0.7, 3))
         thing *= brush.spread(1 + rng.uniform(0.02, 0.22) * folds)
@@ -202,4 +202,6 @@ def put_down(
         echo = brush.blur(brush.warp(cover, [[1, 0, 0], [0, -1, 2 * y]]), rng.uniform(1, 4))
         picture = picture * brush.spread(1 - rng.uniform(0.08, 0.35) * echo)
     exposure = float(np.clip(picture.mean() * 2.2, 0.4, 1.1))
+    if kind == "person" and rng.random() < 0.15:  # close to the lens and against the light: all but black
+        exposure *= rng.uniform(0.03, 0.3)
     return floats(picture * brush.spread(1 - cover) + thing * exposure), cover

@@ -88,7 +88,7 @@ def paint_trial(rng: Rng, dry: Floats, facing: Floats | None = None) -> Trial:
         area = brush.log_uniform(rng, 110, max(largest, 120))
         frame, mask = _spill(rng, frame, brush.anywhere(rng, shape), area)
         wet = np.maximum(wet, mask)
-    for _ in range(rng.choice([0, 1, 2], p=[0.4, 0.42, 0.18])):
+    for _ in range(rng.choice([0, 1, 2], p=[0.4, 0.4, 0.2])):
         frame, mask = put_down(rng, frame)
         wet, covered = wet * (1 - mask), np.maximum(covered, mask)
     return Trial(*_record(rng, *_relight(rng, dry, frame, facing)), wet, covered)

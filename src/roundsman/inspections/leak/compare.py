@@ -16,6 +16,11 @@ CHANNELS = 12
 # Added to every grey level before the logarithm, so that noise in the blacks stays small.
 _BLACK_OFFSET = 12.0
 _LOG = np.log((np.arange(256) + _BLACK_OFFSET) / (128 + _BLACK_OFFSET)).astype(np.float32)
+# A camera changes its gamma, which is a slope in logarithms, and its black level, which bends the dark end.
+_TONE_BASIS = np.stack([_LOG, np.minimum(np.exp(-_LOG), 5)], axis=1)
+# These hold the curve straight and the saturation as it was where the floor is too even to tell.
+_TONE_RIDGE, _SATURATION_RIDGE = np.diag([0.01, 0.004]), 0.003
+_SAMPLES = 700
 # Brightness, red against green and yellow against blue; colour is doubled, being fainter.
 _OPPONENT = np.array([[0.3, 0.55, 0.15], [2, -2, 0], [1, 1, -2]], np.float32)
 # Mean difference between channels, in grey levels, under which a camera is in night mode.
@@ -43,32 +48,39 @@ def without_colour(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), dtype=np.uint8)
 
 
-def _tone_curve(frame: Floats, dry: Floats) -> Floats:
-    """The 3x4 matrix of exposure, contrast and white balance that takes most of `dry` to `frame`."""
-    step = max(1, int(np.sqrt(frame.shape[0] * frame.shape[1] / 500)))
-    x = np.ascontiguousarray(dry[::step, ::step].reshape(-1, 3).T)
-    y = frame[::step, ::step].reshape(-1, 3).T - x
-    slope, offset = 0.0, np.median(y, axis=1, keepdims=True)
-    for _ in range(3):
-        # Reweighting leaves out what has really changed; the ridge holds a flat floor's slope at 1.
-        weight = 1 / (1 + ((y - slope * x - offset) ** 2).sum(axis=0) / 0.03) ** 2
+def _exposed_like(frame: Pixels, dry: Pixels) -> Floats:
+    """`dry` in opponent colours, under the exposure, tone curve, white balance and saturation of most of `frame`."""
+    step = max(1, int(np.sqrt(frame.shape[0] * frame.shape[1] / _SAMPLES)))
+    levels = dry[::step, ::step].reshape(-1, 3)
+    before, now, basis = _LOG[levels], _LOG[frame[::step, ::step].reshape(-1, 3)], _TONE_BASIS[levels]
+    change = now - before
+    residual = change - np.median(change, axis=0)
+    for reach in (0.2, 0.06, 0.03):
+        # Reweighting, ever more strictly, leaves out what has really changed.
+        weight = 1 / (1 + (residual**2).sum(axis=1) / reach) ** 2
         weight /= weight.sum()
-        mean_x, mean_y = (x @ weight)[:, None], (y @ weight)[:, None]
-        covariance = (((x - mean_x) * (y - mean_y)) @ weight).mean()
-        slope = float(np.clip(covariance / ((((x - mean_x) ** 2) @ weight).mean() + 0.01), -0.5, 0.5))
-        offset = mean_y - slope * mean_x
-    return np.hstack([np.eye(3) * (1 + slope), offset]).astype(np.float32)
+        mean_basis, mean_change = np.tensordot(weight, basis, 1), weight @ change
+        centred = (basis - mean_basis).reshape(-1, 2)
+        weighted = centred.T * np.repeat(weight / 3, 3)
+        bend = np.linalg.solve(weighted @ centred + _TONE_RIDGE, weighted @ (change - mean_change).ravel())
+        residual = change - mean_change - (centred @ bend).reshape(-1, 3)
+    table = (_LOG + _TONE_BASIS @ bend)[:, None] + mean_change - mean_basis @ bend
+    # A darker level must not come out brighter than a lighter one, nor any darker than black.
+    table = np.maximum(np.minimum.accumulate(table[::-1])[::-1], _LOG[0])
+    colours = (now - residual) @ _OPPONENT[1:].T
+    usual = weight @ colours
+    colours -= usual
+    gain = weight @ (colours * (residual @ _OPPONENT[1:].T)).sum(axis=1)
+    gain = np.clip(gain / (weight @ (colours**2).sum(axis=1) + _SATURATION_RIDGE), -0.5, 0.5)
+    matrix = np.c_[_OPPONENT * [[1], [1 + gain], [1 + gain]], [0, *(-gain * usual)]]
+    return np.asarray(cv2.transform(cv2.LUT(dry, table.astype(np.float32)[None]), matrix), dtype=np.float32)
 
 
 def matched(frame: Pixels, dry: Pixels) -> tuple[Floats, Floats]:
     """Both pictures as log brightness and two colours, with `dry` exposed as `frame` is."""
     if is_grey(frame) or is_grey(dry):
         frame, dry = without_colour(frame), without_colour(dry)
-    now, before = logarithm(frame), logarithm(dry)
-    return (
-        np.asarray(cv2.transform(now, _OPPONENT), dtype=np.float32),
-        np.asarray(cv2.transform(before, _OPPONENT @ _tone_curve(now, before)), dtype=np.float32),
-    )
+    return np.asarray(cv2.transform(logarithm(frame), _OPPONENT), dtype=np.float32), _exposed_like(frame, dry)
 
 
 def uneven_light(difference: Floats) -> Floats:

@@ -18,7 +18,7 @@ OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not le
 FEWEST_FOR_A_LOOK = 3  # a median of fewer keeps whoever walks through them
 MOST_BLOCKED = 0.08  # a long recording may have this share of frames in which something fills the view
 MOST_RIVALS = 10  # for the emptiest frame; each is set against every other
-SURELY_WET = 0.9
+SURELY_WET = 0.95  # a frame is left out only on more proof than an alarm needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def _median(pictures: list[Pixels], left_out: list[Mask] | None = None) -> Pixel
     skipped = np.zeros(stack.shape[:3], np.bool_) if left_out is None else np.stack(left_out)
     stack[skipped] = np.inf
     stack.sort(axis=0)
-    counts = (~skipped).sum(axis=0)[None, ..., None]
+    counts = np.isfinite(stack).sum(axis=0, keepdims=True)
     low, high = (np.take_along_axis(stack, rank, axis=0)[0] for rank in ((counts - 1) // 2, counts // 2))
     return np.asarray(np.clip((low + high) / 2 - 0.5, 0, 255), np.uint8)
 

@@ -13,7 +13,7 @@ SMALLEST_CELLS = 24  # about 10 x 10 pixels of the cut; below it, a shape says n
 OUTLINE_CHANCE = 0.45
 THRESHOLD = 0.8  # on a puddle's score
 CERTAIN = 0.98  # a puddle that scores this counts even with somebody standing in it
-JOINED_RIM, JOINED_SIZE = 0.25, 1.5
+JOINED_RIM, JOINED_SIZE = 0.12, 1.5
 MOST_PUDDLES = 16
 
 
