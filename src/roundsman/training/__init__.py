@@ -1,0 +1,1 @@
+"""All that needs PyTorch. It hands back ONNX, and nothing imports it while inspecting."""
