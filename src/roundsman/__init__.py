@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from roundsman.errors import RoundsmanError
     from roundsman.inspections import load, teach
+    from roundsman.inspections.gauge.photo import read_gauges
     from roundsman.inspections.model import Model
     from roundsman.reports import evaluate
     from roundsman.result import Finding, Result, Verdict
 
-__all__ = ["Finding", "Model", "Result", "RoundsmanError", "Verdict", "evaluate", "load", "teach"]
+__all__ = ["Finding", "Model", "Result", "RoundsmanError", "Verdict", "evaluate", "load", "read_gauges", "teach"]
 
 # Resolved on first use, so that `roundsman --help` does not wait for NumPy and OpenCV.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "Verdict": "result",
     "evaluate": "reports",
     "load": "inspections",
+    "read_gauges": "inspections.gauge.photo",
     "teach": "inspections",
 }
 

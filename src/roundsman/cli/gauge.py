@@ -1,0 +1,25 @@
+"""`roundsman gauge`"""
+
+from functools import partial
+
+from roundsman.cli import options
+
+
+def gauge(
+    inputs: options.Inputs,
+    scale_range: options.ScaleRange = None,
+    unit: options.Unit = None,
+    as_json: options.Json = False,
+    csv: options.Csv = None,
+    draw: options.Draw = None,
+    plot: options.Plot = None,
+) -> None:
+    """Read the pointer gauges in any photo, with nothing to teach."""
+    from roundsman.cli.results import Outputs, report_results
+    from roundsman.inspections.batch import inspect_files, list_inputs
+    from roundsman.inspections.gauge.choice import Hints
+    from roundsman.inspections.gauge.photo import read_gauges
+
+    hints = Hints(scale_range, unit)  # refuses a wrong range before anything is printed
+    files, read = list_inputs(inputs), partial(read_gauges, scale_range=hints.scale_range, unit=hints.unit)
+    report_results(inspect_files(files, read, explain=draw is not None), files, Outputs(as_json, csv, draw, plot))

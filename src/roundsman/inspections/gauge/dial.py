@@ -1,0 +1,54 @@
+"""One dial of a photo, from its face to its reading."""
+
+from dataclasses import dataclass, replace
+
+from roundsman.frames.frame import Pixels
+from roundsman.inspections.gauge.choice import Hints, choose_scale
+from roundsman.inspections.gauge.finder import Face, find_faces
+from roundsman.inspections.gauge.needle import Needle, find_hub, find_needle, needle_angle
+from roundsman.inspections.gauge.numerals import Row
+from roundsman.inspections.gauge.polar import Floats, UnclearError
+from roundsman.inspections.gauge.ring import Ring, find_ring, squared_up
+from roundsman.inspections.gauge.rows import read_print
+from roundsman.inspections.gauge.scale import Reading, Scale
+
+SURE_DIAL = 0.5  # what the network must say of a face on which no scale shows, for it to count as a dial
+MOST_STRETCH = 2.4  # of the face's ellipse: a view from 65 degrees aside, past which parallax rules
+
+
+@dataclass(frozen=True)
+class Dial:
+    """All that was made out. With a `cause`, the later parts are missing."""
+
+    face: Face
+    ring: Ring | None = None
+    hub: Floats | None = None
+    needle: Needle | None = None
+    row: Row | None = None
+    scale: Scale | None = None
+    reading: Reading | None = None
+    cause: str | None = None
+
+
+def read_dials(picture: Pixels, hints: Hints) -> list[Dial]:
+    """Every dial in a picture, the largest first."""
+    dials = [read_dial(picture, face, hints) for face in find_faces(picture)]
+    return [dial for dial in dials if dial.needle or dial.scale or dial.face.outline.score > SURE_DIAL]
+
+
+def read_dial(picture: Pixels, face: Face, hints: Hints) -> Dial:
+    dial = Dial(face)
+    try:
+        face = squared_up(picture, face)
+        maps = face.maps()
+        ring = find_ring(face, maps)
+        dial = Dial(face, ring, find_hub(maps, ring))
+        needle = find_needle(face, maps, ring)
+        dial = replace(dial, needle=needle)
+        scale, row = choose_scale(face, maps, ring, read_print(face, maps, ring), hints)
+        dial = replace(dial, scale=scale, row=row)
+        if face.outline.stretch > MOST_STRETCH:
+            raise UnclearError("the dial is seen too far from the side")
+        return replace(dial, reading=scale.read(*needle_angle(face, ring, needle)))
+    except UnclearError as error:
+        return replace(dial, cause=str(error))

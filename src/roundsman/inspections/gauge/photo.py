@@ -1,0 +1,65 @@
+"""Reading the gauges in any photo, with no set-up."""
+
+import numpy as np
+
+from roundsman.frames import Frame, Picture
+from roundsman.frames.health import unusable
+from roundsman.inspections.gauge import findings
+from roundsman.inspections.gauge.choice import Hints
+from roundsman.inspections.gauge.dial import Dial, read_dials
+from roundsman.inspections.gauge.polar import apply, heading
+from roundsman.inspections.model import inspect_picture
+from roundsman.result import Evidence, Finding, Result, Verdict
+
+
+def read_gauges(
+    picture: Picture, *, scale_range: tuple[float, float] | None = None, unit: str | None = None, explain: bool = False
+) -> Result:
+    """Read every dial in a path, bytes, a PIL image or an RGB array. Each is a finding, the largest first.
+
+    `scale_range` gives the values at the scale's first and last tick, clockwise, for a dial whose numerals cannot be
+    read. `unit` names the unit, and picks that scale of two. With `explain`, the result carries its evidence.
+    """
+    hints = Hints(scale_range, unit)
+    return inspect_picture(picture, lambda frame: _judge(frame, hints, explain))
+
+
+def _judge(frame: Frame, hints: Hints, explain: bool) -> Result:
+    if cause := unusable(frame.pixels):
+        return Result.unknown(cause)
+    dials = read_dials(frame.pixels, hints)
+    if not dials:
+        return Result.unknown("no dial was found")
+    found = [_finding(dial, frame) for dial in dials]
+    # The photo is of its largest dial: one in the background that cannot be read does not spoil it.
+    counted = [found[0], *(each for each in found if each.verdict is not Verdict.UNKNOWN)]
+    verdict = Verdict.of_whole(each.verdict or Verdict.UNKNOWN for each in counted)
+    return findings.result_of(found, verdict, findings.joined([_evidence(dial) for dial in dials]) if explain else None)
+
+
+def _finding(dial: Dial, frame: Frame) -> Finding:
+    outline = dial.face.outline
+    if dial.reading and dial.scale:
+        return findings.read(outline.box(*frame.size), dial.reading, dial.scale, outline.score)
+    return findings.unread(outline.box(*frame.size), str(dial.cause))
+
+
+def _evidence(dial: Dial) -> Evidence:
+    matrix, ring = dial.face.matrix, dial.ring
+    if ring is None:
+        return Evidence(lines=(findings.line(dial.face.outline.points, closed=True),))
+    circle = ring.centre + ring.radius * heading(np.linspace(ring.start_deg, ring.end_deg, 90))
+    lines, captions = [findings.line(apply(matrix, circle))], []
+    for angle in dial.scale.angles_deg if dial.scale else ():
+        tick = ring.points(np.array(angle)) + np.outer([-0.07, 0.07], heading(angle)) * ring.radius
+        lines.append(findings.line(apply(matrix, tick)))
+    for numeral in dial.row.numerals if dial.row else ():
+        if dial.scale is None:
+            break
+        marks = np.abs(np.array(dial.scale.angles_deg) - numeral.angle_deg)
+        place = ring.points(np.array(numeral.angle_deg)) + heading(numeral.angle_deg) * ring.radius * 0.2
+        captions.append((findings.point(apply(matrix, place)), f"{dial.scale.values[int(marks.argmin())]:.4g}"))
+    if dial.needle:
+        shaft = np.array([dial.needle.root, ring.crossing(dial.needle.root, dial.needle.direction)])
+        lines.append(findings.line(apply(matrix, shaft), emphasis=True))
+    return Evidence(lines=tuple(lines), captions=tuple(captions))

@@ -1,0 +1,150 @@
+"""Reading the rows of numerals on a face, and the units beside them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from roundsman.inspections.gauge.finder import FACE_MIDDLE, FACE_RADIUS, FACE_SIZE, Face, Maps, in_face
+from roundsman.inspections.gauge.lettering import Patch, find_text, read_number, read_text
+from roundsman.inspections.gauge.numerals import LEAST_SCORE, ROW_WIDTH, Numeral, Row, best_row
+from roundsman.inspections.gauge.polar import Floats, near, peaks
+from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG, Ring, major_ticks
+from roundsman.inspections.gauge.units import convertible, units_in
+
+NUMERAL_HEAT, SURE_HEAT = 0.13, 0.35
+MOST_NUMERALS = 32
+SURE_SECOND_ROW = 3.8
+LEAST_CONFIDENCE = 0.35
+UNIT_CONFIDENCE = 0.6
+MOST_WORDS = 16
+SAME_WAY_DEG = 12  # the recogniser does not mind print that leans this much
+
+
+@dataclass(frozen=True)
+class Print:
+    """What could be read on a face."""
+
+    rows: tuple[Row, ...]  # at most two, the outer first
+    units: tuple[str, ...]
+    unread_outside: bool  # another row of numerals shows outside those that were read
+    unread_inside: bool
+
+
+def read_print(face: Face, maps: Maps, ring: Ring) -> Print:
+    numerals, heats = _numerals(maps, ring)
+    sure = [numeral for numeral, heat in zip(numerals, heats, strict=True) if heat > SURE_HEAT]
+    readings: dict[float | str, list[Numeral]] = {}
+    rows: list[tuple[Row, float | str]] = []
+    for way in _ways_up(ring):
+        readings[way] = [read for numeral in numerals if (read := _read(face, numeral, way))]
+        rows = _best_two(readings, sure)
+        left = _left_over(sure, [row for row, _ in rows])
+        if rows and len(left) <= 0.2 * len(sure) and all(row.score > 0.75 * len(row.values) for row, _ in rows):
+            break
+    found = sorted((row for row, _ in rows), key=lambda row: -row.radius)
+    radii = np.array([numeral.radius for numeral in _left_over(sure, found)])
+    outside = bool(found) and (radii > found[0].radius + 1.5 * ROW_WIDTH).sum() >= 3
+    inside = bool(found) and (radii < found[-1].radius - 1.5 * ROW_WIDTH).sum() >= 3
+    up = next((way for _, way in rows if isinstance(way, float)), next(_ways_up(ring)))
+    return Print(tuple(found), _units(face, float(up), found), bool(outside), bool(inside))
+
+
+def _ways_up(ring: Ring) -> Iterator[float | str]:
+    """The ways that the numerals may stand, the likeliest first. A scale's gap is usually at the bottom."""
+    middle = float(near(ring.middle_deg))
+    wide = ring.sweep_deg > WIDE_SWEEP_DEG
+    ups = (middle, 0, middle + 90, middle - 90, middle + 180) if wide else (0, middle, middle + 45, middle - 45)
+    tried: list[float] = []
+    for up in ups:
+        if all(abs(near(up - other)) > SAME_WAY_DEG for other in tried):
+            tried.append(up)
+            yield float(up)
+            if len(tried) == 1:
+                yield "outwards"
+
+
+def _read(face: Face, numeral: Numeral, way: float | str) -> Numeral | None:
+    ups = [way] if isinstance(way, float) else [numeral.angle_deg]
+    if isinstance(way, str) and abs(near(numeral.angle_deg)) > 100:  # some makers turn the lowest ones over
+        ups.append(numeral.angle_deg + 180)
+    text, confidence = max((read_number(face.pixels, numeral.patch, up) for up in ups), key=lambda read: read[1])
+    return replace(numeral, text=text, confidence=confidence) if confidence > LEAST_CONFIDENCE else None
+
+
+def _left_over(numerals: Sequence[Numeral], rows: Sequence[Row]) -> list[Numeral]:
+    used = {id(numeral.patch) for row in rows for numeral in row.numerals}
+    return [numeral for numeral in numerals if id(numeral.patch) not in used]
+
+
+def _explains(row: Row, sure: Sequence[Numeral]) -> bool:
+    """Three misread numerals can agree by chance, but then they leave most of their neighbours out."""
+    passed_over = sum(abs(numeral.radius - row.radius) < ROW_WIDTH for numeral in _left_over(sure, [row]))
+    return row.score >= min(LEAST_SCORE + 0.3 * passed_over, 4)
+
+
+def _go_together(first: Row, second: Row) -> bool:
+    """Two scales measure one thing, so their paces stand as two units do. A long row needs no such proof."""
+    return second.score > SURE_SECOND_ROW or convertible(second.pace / first.pace)
+
+
+def _best_two(readings: dict[float | str, list[Numeral]], sure: Sequence[Numeral]) -> list[tuple[Row, float | str]]:
+    rows: list[tuple[Row, float | str]] = []
+    for _ in range(2):
+        options = []
+        for way, numerals in readings.items():
+            free = _left_over(numerals, [row for row, _ in rows])
+            free = [each for each in free if all(abs(each.radius - row.radius) > ROW_WIDTH for row, _ in rows)]
+            if (row := best_row(free)) and _explains(row, sure):
+                options.append((row, way))
+        if rows:
+            options = [option for option in options if _go_together(rows[0][0], option[0])]
+        if options:
+            rows.append(max(options, key=lambda option: option[0].score))
+    return rows
+
+
+def _numerals(maps: Maps, ring: Ring) -> tuple[list[Numeral], list[float]]:
+    """Every place where a numeral may be, tied to its tick."""
+    ticks, tick_heats = major_ticks(maps)
+    tick_angles, tick_radii = ring.angles(ticks), ring.radii(ticks)
+    numerals, heats = [], []
+    for cell, heat in zip(*peaks(maps.numeral, NUMERAL_HEAT), strict=True):
+        x, y = np.clip(np.round(cell).astype(int), 0, len(maps.numeral) - 1)
+        width, height = (24 * float(np.exp(size[y, x])) for size in (maps.numeral_width, maps.numeral_height))
+        centre = in_face(cell)
+        angle, radius = float(ring.angles(centre)), float(ring.radii(centre))
+        if not 0.3 < radius < 1.6 or abs(angle - ring.middle_deg) > ring.sweep_deg / 2 + 35:
+            continue
+        turn = np.radians(angle - ring.middle_deg)
+        depth = float(abs(width * np.sin(turn)) + abs(height * np.cos(turn))) / 2 / ring.radius
+        # A wide numeral is often set off its tick, to clear its neighbours.
+        play = 2 + 0.2 * np.degrees(width / (radius * ring.radius))
+        if len(ticks) and np.linalg.norm(ticks - centre, axis=1).min() < 0.5 * height and heat < SURE_HEAT:
+            continue  # a bold tick
+        gaps = np.maximum(np.abs(tick_radii - radius) - depth - 0.1, 0)
+        costs = ((tick_angles - angle) / play) ** 2 + (gaps / 0.07) ** 2 - 2 * np.log(tick_heats)
+        ticked = bool(len(costs) and costs.min() < 8)
+        angle = float(tick_angles[costs.argmin()]) if ticked else angle
+        numerals.append(Numeral(Patch(centre, width, height), angle, radius, depth, ticked))
+        heats.append(float(heat))
+    return numerals[:MOST_NUMERALS], heats[:MOST_NUMERALS]
+
+
+def _units(face: Face, up_deg: float, rows: Sequence[Row]) -> tuple[str, ...]:
+    turn = cv2.getRotationMatrix2D(tuple(FACE_MIDDLE), up_deg, 1)
+    upright = np.asarray(
+        cv2.warpAffine(face.pixels, turn, (FACE_SIZE, FACE_SIZE), borderMode=cv2.BORDER_REPLICATE), np.uint8
+    )
+    taken: Floats = np.array([(*numeral.patch.centre, 1) for row in rows for numeral in row.numerals]).reshape(-1, 3)
+    taken = taken @ turn.T
+    patches = [
+        patch
+        for patch in find_text(upright)
+        if np.linalg.norm(patch.centre - FACE_MIDDLE) < 1.05 * FACE_RADIUS
+        and patch.width < 7 * patch.height
+        and not (np.linalg.norm(taken - patch.centre, axis=1) < patch.height / 2).any()
+    ]
+    lines = [read_text(upright, patch) for patch in sorted(patches, key=lambda patch: -patch.height)[:MOST_WORDS]]
+    return tuple(unit for text, confidence in lines if confidence > UNIT_CONFIDENCE for unit in units_in(text))

@@ -1,0 +1,139 @@
+"""Teaching a fixed camera's dials, by reading them or from marks that the user gives."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from roundsman.datasets.examples import Examples
+from roundsman.errors import RoundsmanError
+from roundsman.frames import Frame, find_files
+from roundsman.frames.frame import fit
+from roundsman.frames.health import unusable
+from roundsman.geometry import Box, Layout
+from roundsman.inspections.gauge.baring import fix_dial
+from roundsman.inspections.gauge.calibration import Calibration, from_dial, from_marks
+from roundsman.inspections.gauge.choice import Hints
+from roundsman.inspections.gauge.dial import Dial, read_dials
+from roundsman.inspections.gauge.model import SCENE_SIDE, GaugeModel
+from roundsman.inspections.gauge.polar import UnclearError
+from roundsman.inspections.modelfile import Teaching
+from roundsman.result import Verdict
+
+MOST_PICTURES = 15  # spread over all that are given: enough for their median to lose the needle
+MOST_READ = 4  # of those, read in full, since a needle hides a numeral in some
+_USE_MARKS = "or give the pivot and two marks or more"
+
+
+def teach(
+    data: Path,
+    *,
+    layout: Layout,
+    seed: int = 0,
+    pivot: Sequence[float] | None = None,
+    marks: Mapping[float, Sequence[float]] | None = None,
+    scale_range: tuple[float, float] | None = None,
+    unit: str | None = None,
+) -> GaugeModel:
+    """`data` is a picture, a video or a folder from one fixed camera. Nothing here is random, so `seed` is unused."""
+    hints = Hints(scale_range, unit)
+    examples = Examples.survey(
+        {None: find_files(data) if data.is_dir() else [data]}, reject=lambda frame: unusable(frame.pixels)
+    )
+    if not examples.items:
+        raise RoundsmanError(examples.skipped[0] if len(examples.skipped) == 1 else f"{data}: holds no usable picture")
+    size = examples.usual_size
+    if odd := next((item for item in examples.items if item.size != size), None):
+        raise RoundsmanError(f"{odd.name}: differs in size from the others; a gauge is taught from one fixed camera")
+    chosen = {examples.items[round(index)] for index in np.linspace(0, len(examples) - 1, MOST_PICTURES)}
+    examples = examples.only(chosen.__contains__)
+    frames = list(examples.frames())
+
+    try:
+        if marks or pivot is not None:
+            if len(layout.zones) > 1 or scale_range is not None:
+                raise RoundsmanError("marks give one dial's scale, so they go with neither a range nor several zones")
+            zone = layout.zones[0].name if layout.zones else None
+            found, notes = {zone: from_marks(marks or {}, pivot, unit, size)}, list[str]()
+        else:
+            first, found, notes = _calibrate(frames, layout, hints)
+            frames.insert(0, frames.pop(first))
+        pictures, ignored = [frame.pixels for frame in frames], layout.ignored_mask(*size)
+        dials = tuple(fix_dial(pictures, calibration, zone, ignored) for zone, calibration in found.items())
+    except UnclearError as error:
+        raise RoundsmanError(f"{data}: {error}") from error
+    model = GaugeModel(
+        layout=layout, teaching=Teaching(), size=size, scene=fit(frames[0].grey, SCENE_SIDE), dials=dials
+    )
+    return replace(model, teaching=Teaching.of(examples, [*_summary(data, model, frames), *notes]))
+
+
+def _calibrate(
+    frames: Sequence[Frame], layout: Layout, hints: Hints
+) -> tuple[int, dict[str | None, Calibration], list[str]]:
+    """The picture that reads best, its dials by zone, and notes on those left out."""
+    tried = sorted({round(index) for index in np.linspace(0, len(frames) - 1, MOST_READ)})
+    views = {index: dict(_by_zone(frames[index], layout, hints)) for index in tried}
+
+    def scales(index: int) -> tuple[str, ...]:
+        return tuple(dial.scale.description for dial in views[index].values() if dial and dial.reading and dial.scale)
+
+    agreeing = Counter(map(scales, tried))
+    support = {index: sum(dial.row.score for dial in views[index].values() if dial and dial.row) for index in tried}
+    best = max(tried, key=lambda index: (len(scales(index)), agreeing[scales(index)], support[index]))
+    found, notes = {}, []
+    for zone, dial in views[best].items():
+        if dial and dial.reading:
+            found[zone] = from_dial(dial, frames[best].size)
+            continue
+        cause = dial.cause if dial else "no dial was found"
+        if layout.zones or not scales(best):
+            advice = _USE_MARKS if "give" in str(cause) else _USE_MARKS.removeprefix("or ")
+            raise UnclearError(f"{f'zone {zone!r}: ' if layout.zones else ''}{cause}; {advice}")
+        notes.append(f"Left out {zone}: {cause}.")
+    return best, dict(sorted(found.items(), key=lambda item: -item[1].box.area)), notes
+
+
+def _by_zone(frame: Frame, layout: Layout, hints: Hints) -> Iterator[tuple[str | None, Dial | None]]:
+    """The largest dial in each zone. With no zones, several dials are numbered from left to right."""
+    dials, masks = read_dials(frame.pixels, hints), layout.masks(*frame.size)
+    for zone, mask in masks.items():
+        inside = [dial for dial in dials if mask[tuple(dial.face.outline.centre[::-1].astype(int))]]
+        if zone is not None or len(inside) < 2:
+            yield zone, next(iter(inside), None)
+            continue
+        # Dials one above the other count as a column, so that the numbers do not hang on a pixel.
+        ordered, columns = sorted(inside, key=lambda dial: dial.face.outline.centre[0]), list[list[Dial]]()
+        for dial in ordered:
+            if (
+                not columns
+                or dial.face.outline.centre[0] - columns[-1][0].face.outline.centre[0] > dial.face.outline.radius
+            ):
+                columns.append([])
+            columns[-1].append(dial)
+        numbered = (dial for column in columns for dial in sorted(column, key=lambda dial: dial.face.outline.centre[1]))
+        yield from ((f"dial-{number}", dial) for number, dial in enumerate(numbered, 1))
+
+
+def _summary(data: Path, model: GaugeModel, frames: Sequence[Frame]) -> Iterator[str]:
+    results = [model.judge(frame) for frame in frames]
+    for index, dial in enumerate(model.dials):
+        found = [result.findings[index] for result in results]
+        values = [each.value for each in found if each.value is not None]
+        name = dial.zone or "The dial"
+        if all(
+            (each.verdict or result.verdict) is Verdict.UNKNOWN for each, result in zip(found, results, strict=True)
+        ):
+            raise RoundsmanError(f"{data}: {name} cannot be read back: {found[0].reason or results[0].reason}")
+        kind = "logarithmic marks" if dial.scale.logarithmic else "marks"
+        yield f"{name} at {_corners(dial.box)} reads {dial.scale.description}, by {len(dial.scale.values)} {kind}."
+        if values:
+            spread = f"{min(values):g}" + (f" to {max(values):g}" if max(values) > min(values) else "")
+            doubt = np.median([each.uncertainty for each in found if each.uncertainty is not None])
+            yield f"Read in {len(values)} of {len(frames)} teaching pictures: {spread}, give or take {doubt:.2g}."
+
+
+def _corners(box: Box) -> str:
+    return ",".join(map(str, box))
