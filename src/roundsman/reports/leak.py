@@ -152,7 +152,7 @@ def _pictures(model: LeakModel, examples: Examples, outcomes: list[_Outcome]) ->
         for wet, name, marker in ((False, "dry", "o"), (True, "wet", "^")):
             scored = [(n, o.alone.score) for n, o in enumerate(outcomes) if o.wet == wet and o.alone.score is not None]
             if scored:
-                axes.scatter(*zip(*scored, strict=True), s=14, marker=marker, label=name)
+                axes.plot(*np.transpose(scored), marker, markersize=4, label=name)
         axes.axhline(THRESHOLD, color="grey", linestyle="--", label="threshold")
         axes.set(xlabel="Frame", ylabel="Score", ylim=(-0.03, 1.03))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from roundsman.errors import RoundsmanError
@@ -18,6 +19,7 @@ OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not le
 FEWEST_FOR_A_LOOK = 3  # a median of fewer keeps whoever walks through them
 MOST_BLOCKED = 0.08  # a long recording may have this share of frames in which something fills the view
 MOST_RIVALS = 10  # for the emptiest frame; each is set against every other
+SHADOW = 0.08  # log brightness
 SURELY_WET = 0.95  # a frame is left out only on more proof than an alarm needs
 
 
@@ -72,8 +74,12 @@ def _median(pictures: list[Pixels], left_out: list[Mask] | None = None) -> Pixel
 
 
 def _added(reader: Reader, cut: Pixels, dry: Pixels) -> Mask:
-    """The cells of `cut` with something on them that `dry` lacks. What only `dry` has does not count."""
-    return np.asarray(reader.chances(reader.read(cut, dry))[DRY] < 0.5)
+    """The cells of `cut` with something on them that `dry` lacks, or its shadow. What only `dry` has does not count."""
+    reading = reader.read(cut, dry)
+    added = reader.chances(reading)[DRY] < 0.5
+    shaded = cv2.blur(reading.contrast[..., 0], (3, 3)) < -SHADOW
+    _, labels = cv2.connectedComponents((grown(added, 2) | shaded).view(np.uint8))
+    return np.asarray(added | shaded & np.isin(labels, np.unique(labels[added])))
 
 
 def _look(reader: Reader, shots: list[Shot]) -> Look:

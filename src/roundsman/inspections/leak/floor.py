@@ -12,6 +12,7 @@ from roundsman.frames.frame import Pixels, resize, to_grey
 from roundsman.frames.health import unusable
 from roundsman.inspections.leak import compare, puddles
 from roundsman.inspections.leak.compare import Floats
+from roundsman.inspections.leak.pools import with_pools
 from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
 from roundsman.inspections.leak.puddles import Puddle
 from roundsman.inspections.leak.reader import COVERED, Reader, Reading
@@ -20,6 +21,8 @@ from roundsman.inspections.leak.view import Mask, View
 # Under this grey level, water changes a floor by two or three levels, which compression wipes out.
 DARK_LEVEL = 20
 WHITE_LEVEL = 251
+TEXTURED = 0.012  # deviation of log brightness; less may be the noise of a single teaching frame
+TEXTURE_GONE = 0.15  # dim light and noise reduction leave well over this share of it
 MOST_UNSEEN = 0.3  # of a zone; a person or a pallet takes less, and the rest of the floor can still pass
 
 MOVED = "the camera has moved; turn it back, or teach the new view"
@@ -40,6 +43,7 @@ class Sighting:
     dry: Pixels  # the cut that it was set against
     grey: bool
     moved: bool
+    watched: Mask
 
     @cached_property
     def puddles(self) -> list[Puddle]:
@@ -70,6 +74,14 @@ def steadied(view: View, cut: Pixels, motion: Matrix, size: tuple[int, int]) -> 
     moved = cv2.warpAffine(cut, matrix, view.cut_size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     inside = cv2.warpAffine(np.ones(cut.shape[:2], np.uint8), matrix, view.cut_size, flags=cv2.WARP_INVERSE_MAP)
     return np.asarray(moved, np.uint8), np.asarray(inside[::2, ::2] == 0)
+
+
+def _without_texture(reading: Reading) -> Mask:
+    """Where the floor's joints and marks are gone, as under a sheet too wide for the network to see its edges."""
+    now = np.ascontiguousarray(reading.colour[..., 0])
+    now, before = (plane - cv2.blur(plane, (5, 5)) for plane in (now, now - reading.contrast[..., 0]))
+    taught = cv2.blur(before * before, (15, 15))
+    return np.asarray((taught > TEXTURED**2) & (cv2.blur(now * before, (15, 15)) < TEXTURE_GONE * taught))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +116,7 @@ class Floor:
         if pose.motion is not None:
             cut, outside = steadied(view, cut, motion, size)
         reading = self.reader.read(cut, dry)
-        chances = self.reader.chances(reading)
+        chances = with_pools(self.reader.chances(reading), self.reader, reading, cut, dry)
         blind = self._blind(cut, dry)
         lit = ~puddles.grown(outside, 2 if pose.moved else 0)
         if np.mean(blind["too dark"][view.watched]) > 0.9:  # what little shows is noise
@@ -113,11 +125,12 @@ class Floor:
         wet = np.any([np.zeros_like(lit), *(p.mask for p in found if p.score >= puddles.THRESHOLD)], axis=0)
         causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
         unseen = np.any(list(causes.values()), axis=0) & ~wet
+        causes["hidden"] = causes["hidden"] | _without_texture(reading)
         scores, doubts = {}, {}
         for name, zone in view.zones.items():
             inside = [puddle.score for puddle in found if (puddle.mask & zone).any()]
             scores[name] = max(inside) if inside else puddles.background_score(chances, zone & lit)
-            share = unseen[zone].mean()
+            share = ((unseen | causes["hidden"]) & ~wet)[zone].mean()
             if pose.moved:
                 doubts[name] = MOVED
             elif share > MOST_UNSEEN:
@@ -125,7 +138,7 @@ class Floor:
                 doubts[name] = f"{share:.0%} of {f'zone {name!r}' if name else 'the floor'} is {cause}"
         placement = motion @ view.placement(view.map_size, size)
         grey = compare.is_grey(cut)
-        return Sighting(placement, reading, chances, unseen, found, scores, doubts, dry, grey, pose.moved)
+        return Sighting(placement, reading, chances, unseen, found, scores, doubts, dry, grey, pose.moved, view.watched)
 
     def _blind(self, cut: Pixels, dry: Pixels) -> dict[str, Mask]:
         """Cells that the light has put beyond reading. What was black or white when taught is simply not floor."""

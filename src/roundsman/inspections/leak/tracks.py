@@ -8,10 +8,11 @@ import zlib
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import cv2
 import numpy as np
 
 from roundsman.inspections.leak.floor import Sighting
-from roundsman.inspections.leak.puddles import MOST_PUDDLES, Puddle, grown
+from roundsman.inspections.leak.puddles import MOST_PUDDLES, SMALLEST_CELLS, Puddle, grown, patches
 from roundsman.inspections.leak.view import Mask
 
 # A change must last this many frames, and for video this long. The last bound serves a clock that has stopped.
@@ -21,6 +22,7 @@ PATIENCE_S = 3600.0  # and may be out of sight this long without losing its coun
 STAYS = 0.3  # the share of a new puddle that must be wet in every frame: a passing shadow leaves its place
 HIDDEN = 0.25  # with this share of a leak out of sight, nobody can say that it is gone
 REMAINS = 0.55  # with this share of its contrast left, a leak is still there, whatever the network says
+SAME_COLOUR = 0.2  # of its contrast: so close to the liquid's colour, a covered place is covered by the liquid
 FAINT = 0.06  # log brightness: a leak that showed only by its colour cannot be seen in night mode
 SAMPLES = 12  # of the area, spread over about the later half of the leak's life
 
@@ -79,46 +81,64 @@ def _appearance(sighting: Sighting, mask: Mask) -> tuple[list[float], list[float
 
 
 def _seen_wet(track: Track, puddle: Puddle, sighting: Sighting, time_s: float) -> None:
-    stayed = track.mask & puddle.mask
-    if not track.leak and stayed.sum() < STAYS * min(track.mask.sum(), puddle.mask.sum()):
-        track.first_s, track.wet_frames, track.areas, stayed = time_s, 0, [], puddle.mask
+    wet, stayed, hidden = puddle.mask, track.mask & puddle.mask, track.mask & sighting.unseen
+    if track.leak:
+        dropped = track.mask & ~grown(wet, 2) & ~hidden
+        if dropped.sum() >= SMALLEST_CELLS and _remains(track, dropped, sighting):
+            wet = wet | _spread(track, sighting)  # the middle of a wide pool is too far from its edge for the network
+    elif stayed.sum() < STAYS * min(track.mask.sum(), wet.sum()):
+        track.first_s, track.wet_frames, track.areas, stayed = time_s, 0, [], wet
     track.wet_frames, track.dry_frames, track.last_s = track.wet_frames + 1, 0, time_s
-    track.showing, track.score = puddle.mask, puddle.score
+    track.showing, track.score = wet, puddle.score
     track.leak = track.leak or _lasted(track.wet_frames, time_s - track.first_s)
-    hidden = track.mask & sighting.unseen
-    track.mask = puddle.mask | hidden if track.leak else stayed
-    if not (sighting.grey and track.contrast):  # its colours by day are the better memory
-        track.colour, track.contrast = _appearance(sighting, puddle.mask)
+    track.mask = wet | hidden if track.leak else stayed
+    # Its looks are best remembered from a sure sighting by day.
+    if not track.contrast or (puddle in sighting.puddles and wet is puddle.mask and not sighting.grey):
+        track.colour, track.contrast = _appearance(sighting, wet)
+    if hidden.sum() < 0.1 * wet.sum():
+        _note_area(track, wet, time_s)
+
+
+def _note_area(track: Track, wet: Mask, time_s: float) -> None:
     if track.areas and time_s < track.areas[-1][0]:  # the clock was set back
         track.first_s, track.areas = time_s, []
-    due = not track.areas or time_s - track.areas[-1][0] > (time_s - track.first_s) / (2 * SAMPLES)
-    if due and hidden.sum() < 0.1 * puddle.mask.sum():
-        track.areas = [*track.areas[1 - SAMPLES :], [time_s, float(puddle.mask.sum())]]
+    if not track.areas or time_s - track.areas[-1][0] > max(0, time_s - track.first_s) / (2 * SAMPLES):
+        track.areas = [*track.areas[1 - SAMPLES :], [time_s, float(wet.sum())]]
 
 
-def _remains(track: Track, sighting: Sighting) -> bool:
-    """Whether the place of a leak still looks as it did when wet, though the network no longer says so."""
+def _remains(track: Track, place: Mask, sighting: Sighting, *, exactly: bool = False) -> bool:
+    """Whether part of a leak's place still looks as it did when wet, though the network no longer says so."""
     channels = 1 if sighting.grey else 3
-    colour, contrast = (np.array(each[:channels]) for each in _appearance(sighting, track.mask & ~sighting.unseen))
+    colour, contrast = (np.array(each[:channels]) for each in _appearance(sighting, place))
     wet_colour, wet_contrast = np.array(track.colour[:channels]), np.array(track.contrast[:channels])
     strength = float(np.linalg.norm(wet_contrast))
     if strength < FAINT:
         return False
     # A flood that has reached the edges of the view has no dry floor left to stand out from, but keeps its colour.
-    unchanged = np.linalg.norm(colour - wet_colour) < (1 - REMAINS) * strength
-    return bool(unchanged or contrast @ wet_contrast > REMAINS * strength**2)
+    if np.linalg.norm(colour - wet_colour) < (SAME_COLOUR if exactly else 1 - REMAINS) * strength:
+        return True
+    return not exactly and bool(contrast @ wet_contrast > REMAINS * strength**2)
+
+
+def _spread(track: Track, sighting: Sighting) -> Mask:
+    """A leak's place, and all of the floor that joins it and has its colour."""
+    distance = np.linalg.norm(cv2.blur(sighting.reading.colour, (3, 3)) - track.colour, axis=2)
+    alike = (distance < (1 - REMAINS) * np.linalg.norm(track.contrast)) & sighting.watched
+    return np.any([track.mask, *(patch for patch in patches(alike) if (patch & track.mask).any())], axis=0)
 
 
 def _not_seen(track: Track, sighting: Sighting, time_s: float) -> bool:
     """Update a track that no puddle matches, and say whether to keep it."""
     track.showing = None
     colour_blind = sighting.grey and abs(track.contrast[0]) < FAINT <= np.linalg.norm(track.contrast)
-    if sighting.moved or colour_blind or sighting.unseen[track.mask].mean() > HIDDEN:
+    hidden = sighting.moved or colour_blind or sighting.unseen[track.mask].mean() > HIDDEN
+    if track.leak and _remains(track, track.mask, sighting, exactly=bool(hidden)):
+        track.showing, track.dry_frames, track.last_s = _spread(track, sighting), 0, time_s
+        _note_area(track, track.showing, time_s)
+        return True
+    if hidden:
         track.dry_frames = 0
         return track.leak or abs(time_s - track.last_s) < PATIENCE_S
-    if track.leak and _remains(track, sighting):
-        track.showing, track.dry_frames, track.last_s = track.mask & ~sighting.unseen, 0, time_s
-        return True
     track.dry_frames += 1
     if track.leak:
         return not _lasted(track.dry_frames, time_s - track.last_s)
