@@ -83,7 +83,7 @@ class Zone:
         return cls(name, tuple(points))
 
     def outline(self, width: int, height: int) -> NDArray[np.float64]:
-        return np.array(self.points) * (width, height)
+        return np.asarray(np.multiply(self.points, (width, height)))
 
     def box(self, width: int, height: int) -> Box:
         return Box.around(self.outline(width, height))

@@ -7,3 +7,4 @@ MAX_MANIFEST_BYTES = 2**25
 MAX_TEACHING_PICTURES = 100_000
 MAX_CLASSES = 200
 MAX_ZONES = 64
+MAX_PATCHES = 6400  # of an anomaly model's grid: 1,120 x 1,120 pixels, and 630 MB to inspect with

@@ -69,7 +69,9 @@ class Line:
 class Evidence:
     """What a drawing shows besides the findings. Points are in the frame's pixels."""
 
-    heat: NDArray[np.float32] | None = None  # spans the frame at any resolution; 0 is clear and 1 full colour
+    heat: NDArray[np.float32] | None = (
+        None  # spans the frame at any resolution; drawn clear at 0 or less, and full at 1
+    )
     lines: tuple[Line, ...] = ()
     captions: tuple[tuple[Point, str], ...] = ()
     reference: NDArray[np.uint8] | None = None  # an RGB picture to show beside the frame

@@ -4,6 +4,6 @@
 """
 
 from roundsman.backbones.runtime import Network, open_network
-from roundsman.backbones.store import BACKBONES, FAST, STRONG, Backbone
+from roundsman.backbones.store import BACKBONES, FAST, LOCAL, STRONG, Backbone
 
-__all__ = ["BACKBONES", "FAST", "STRONG", "Backbone", "Network", "open_network"]
+__all__ = ["BACKBONES", "FAST", "LOCAL", "STRONG", "Backbone", "Network", "open_network"]

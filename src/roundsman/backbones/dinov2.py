@@ -1,4 +1,4 @@
-"""DINOv2-small, cut after its ninth block, from Meta's weights. Its maps are at stride 14.
+"""DINOv2-small, from Meta's weights. Its maps are at stride 14.
 
 The linear layers are 8-bit. Their inputs are scaled over the whole batch, so pictures go through one at a time.
 """
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from roundsman.backbones.graph import RUNTIME_OPS, GraphWriter, Weights
 
-TAPPED_BLOCKS = (6, 9)
 PATCH = 14
 WIDTH = 384
 HEADS = 6
@@ -19,7 +18,7 @@ NORM_EPSILON = 1e-6
 WEIGHT_LEVELS = 63  # 7 bits: with 8, AVX2's paired multiply-add would saturate
 
 
-def write_graph(weights: Weights, *, quantised: bool = True, taps: Sequence[int] = TAPPED_BLOCKS) -> bytes:
+def write_graph(weights: Weights, taps: Sequence[int], *, quantised: bool = True) -> bytes:
     graph = GraphWriter()
 
     def linear(x: str, matrix: NDArray[np.float32], bias: NDArray[np.float32]) -> str:

@@ -1,16 +1,17 @@
 """MobileNetV3-Large, cut after stride 16, from timm's weights. Its maps are at strides 4, 8 and 16."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from roundsman.backbones.graph import GraphWriter, Weights
 
 # Each stage: its number of blocks, the stride of the first, and the activation.
 STAGES = ((1, 1, "Relu"), (2, 2, "Relu"), (3, 2, "Relu"), (4, 2, "HardSwish"), (2, 1, "HardSwish"))
-TAPPED_STAGES = (1, 2, 4)
 NORM_EPSILON = 1e-5
 
 
-def write_graph(weights: Weights) -> bytes:
+def write_graph(weights: Weights, taps: Sequence[int]) -> bytes:
     graph = GraphWriter()
 
     def convolve(x: str, conv: str, norm: str, stride: int = 1) -> str:
@@ -47,6 +48,6 @@ def write_graph(weights: Weights) -> bytes:
         for number in range(count):
             out = block(x, f"blocks.{stage}.{number}", 1 if number else stride, activation)
             x = graph.op("Add", x, out) if number or stage == 0 else out  # a shortcut wherever the shape is kept
-        if stage in TAPPED_STAGES:
+        if stage in taps:
             maps.append(graph.op("Transpose", x, perm=[0, 2, 3, 1]))
     return graph.finish(maps)

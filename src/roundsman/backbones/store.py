@@ -1,8 +1,9 @@
 """Where the backbones' graphs come from: a folder if they are there, otherwise the hub, once."""
 
+import hashlib
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -17,7 +18,9 @@ FOLDER_VARIABLE = "ROUNDSMAN_BACKBONES"
 
 @dataclass(frozen=True)
 class Backbone:
-    name: str  # also the module that writes its graph
+    name: str
+    family: str  # the module that writes its graph
+    taps: tuple[int, ...]  # the stages or blocks whose maps it gives; it is cut after the last
     edition: int  # goes up whenever the graph changes, so that an older file is not taken for it
     repository: str
     weights_sha256: str
@@ -33,7 +36,7 @@ class Backbone:
             return self.path.read_bytes()
         from safetensors.numpy import load
 
-        graph: bytes = resolve_name(f"{__package__}.{self.name}:write_graph")(load(self.weights()))
+        graph: bytes = resolve_name(f"{__package__}.{self.family}:write_graph")(load(self.weights()), self.taps)
         with replacing(self.path) as file:
             file.write(graph)
         return graph
@@ -47,8 +50,6 @@ class Backbone:
 
     def weights(self) -> bytes:
         """The published safetensors file, downloaded with the hub's own progress bar."""
-        import hashlib
-
         from huggingface_hub import hf_hub_download
 
         log.info("Fetching %s, once", self.repository)
@@ -57,7 +58,7 @@ class Backbone:
         except Exception as error:  # the hub passes on the errors of its HTTP client, which differ by version
             raise RoundsmanError(
                 f"cannot download {self.repository} from huggingface.co. With no internet here, run "
-                f"`roundsman backbones FOLDER` on a connected machine and copy that folder's files to {self.path.parent}"
+                f"`roundsman backbones FOLDER` on a connected machine and copy its files to {self.path.parent}"
             ) from error
         weights = path.read_bytes()
         if hashlib.sha256(weights).hexdigest() != self.weights_sha256:
@@ -67,6 +68,8 @@ class Backbone:
 
 FAST = Backbone(
     "mobilenet",
+    "mobilenet",
+    (1, 2, 4),
     1,
     "timm/mobilenetv3_large_100.ra_in1k",
     "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
@@ -74,9 +77,13 @@ FAST = Backbone(
 )
 STRONG = Backbone(
     "dinov2",
+    "dinov2",
+    (6, 9),
     1,
     "facebook/dinov2-small",
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     14,
 )
-BACKBONES = (FAST, STRONG)
+# Earlier blocks describe a patch, later ones the object; small flaws show best in the middle.
+LOCAL = replace(STRONG, name="dinov2-local", taps=(5, 7))
+BACKBONES = (FAST, STRONG, LOCAL)

@@ -21,6 +21,9 @@ def teach(
     ignore: Annotated[list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="An area never to look at.")] = None,
     good: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A further folder name that passes.")] = None,
     sensitivity: options.Sensitivity = None,
+    resolution: Annotated[
+        int | None, typer.Option(metavar="PIXELS", help="For anomaly: the long side to work at, for smaller flaws.")
+    ] = None,
     pivot: Annotated[str | None, typer.Option(metavar="X,Y", help="For gauge: the needle's pivot.")] = None,
     mark: Annotated[list[str] | None, typer.Option(metavar="VALUE=X,Y", help="For gauge: a mark on the scale.")] = None,
     scale_range: options.ScaleRange = None,
@@ -38,6 +41,7 @@ def teach(
         "ignore": [options.parse_numbers(text, "--ignore") for text in ignore or ()] or None,
         "good": good or None,
         "sensitivity": sensitivity,
+        "resolution": resolution,
         "pivot": options.parse_numbers(pivot, "--pivot", 2) if pivot else None,
         "marks": {options.parse_numbers(value, "--mark", 1)[0]: point for value, point in marks.items()} or None,
         "scale_range": scale_range,

@@ -10,8 +10,6 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import Frame, read_frames
 from roundsman.limits import MAX_TEACHING_PICTURES
@@ -42,7 +40,7 @@ class Example:
 def digest(frame: Frame) -> str:
     samples = frame.pixels if frame.counts is None else frame.counts
     sample = samples[:: max(1, frame.height // DIGESTED_SIDE), :: max(1, frame.width // DIGESTED_SIDE)]
-    return hashlib.sha256(np.ascontiguousarray(sample)).hexdigest()[:16]
+    return hashlib.sha256(sample.tobytes()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -96,6 +94,13 @@ class Examples:
 
     def only(self, keep: Callable[[Example], bool]) -> Examples:
         return replace(self, items=tuple(filter(keep, self.items)))
+
+    def without(self, reject: Callable[[Example], str | None]) -> Examples:
+        """Less those that `reject` gives a reason for, which are skipped and named."""
+        causes = {item: f"{item.name}: {cause}" for item in self.items if (cause := reject(item))}
+        for cause in causes.values():
+            log.warning("skipped %s", cause)
+        return replace(self.only(lambda item: item not in causes), skipped=(*self.skipped, *causes.values()))
 
     @property
     def usual_size(self) -> tuple[int, int]:

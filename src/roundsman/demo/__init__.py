@@ -1,6 +1,6 @@
 """The demo: each job from teaching to report, on rendered pictures, through the same code as real ones."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from roundsman.inspections.model import Model
 from roundsman.reports import evaluate
 from roundsman.reports.drawing import draw_result
 from roundsman.reports.wording import describe
+from roundsman.scenes.panel import FLAWS, ZONES, write_panels
 from roundsman.scenes.steel import render_strip, write_steel
 
 MARKER = ".roundsman-demo"
@@ -26,22 +27,41 @@ def run_demo(folder: Path) -> Iterator[str]:
     with replacing(folder / MARKER):
         yield "Every picture in this demo is rendered, not photographed."
     yield from _steel(folder / "steel")
+    yield from _paint(folder / "paint")
 
 
 def _steel(folder: Path) -> Iterator[str]:
     write_steel(folder / "teach", 40, seed=1)
     write_steel(folder / "test", 25, seed=2)
     model_path = folder / "steel.rmodel"
-    yield f"\n$ roundsman teach classify {folder / 'teach'} -o {model_path}"
-    teach("classify", folder / "teach").save(model_path)
-    model = load(model_path)
-    yield model.summary
+    model = yield from _teach("classify", model_path)
     yield from _inspect(model, model_path, sorted(folder.glob("test/*/*_000.jpg")), f"{folder / 'test'}/*/*_000.jpg")
 
     defects = [("scratches", 150, 90), ("patches", 1130, 420), ("pits", 620, 700)]
     Image.fromarray(render_strip(np.random.default_rng(3), 1600, 1000, defects)[0]).save(folder / "strip.png")
     yield from _inspect(model.tiled(), model_path, [folder / "strip.png"], f"{folder / 'strip.png'} --tile")
     yield from _evaluate(model, model_path)
+
+
+def _paint(folder: Path) -> Iterator[str]:
+    write_panels(folder / "teach", {"good": 32}, seed=1)
+    write_panels(folder / "test", {"good": 20} | dict.fromkeys(FLAWS, 4), seed=2, masks=folder / "test" / "masks")
+    model_path = folder / "paint.rmodel"
+    model = yield from _teach("anomaly", model_path, ZONES)
+    yield from _inspect(model, model_path, sorted(folder.glob("test/*/*_000.jpg")), f"{folder / 'test'}/*/*_000.jpg")
+    yield from _evaluate(model, model_path)
+
+
+def _teach(
+    kind: str, model_path: Path, zones: Mapping[str, Sequence[float]] | None = None
+) -> Generator[str, None, Model]:
+    data = model_path.parent / "teach"
+    typed = "".join(f' --zone "{name}={",".join(map(str, numbers))}"' for name, numbers in (zones or {}).items())
+    yield f"\n$ roundsman teach {kind} {data} -o {model_path}{typed}"
+    teach(kind, data, zones=zones).save(model_path)
+    model = load(model_path)
+    yield model.summary
+    return model
 
 
 def _inspect(model: Model, model_path: Path, pictures: list[Path], typed: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from roundsman.limits import MAX_PIXELS
 
@@ -49,7 +49,7 @@ def decode_picture(data: bytes) -> Iterator[tuple[NDArray[Any], float | None]]:
             yield from _pages(image, data)
     except DecodeError:
         raise
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise DecodeError("not a JPEG, PNG, BMP, TIFF, WebP or GIF picture, or its header is damaged") from error
     except Image.DecompressionBombError as error:
         raise DecodeError(TOO_LARGE) from error

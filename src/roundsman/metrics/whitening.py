@@ -37,7 +37,7 @@ class Spread:
         `shrinkage` adds that share of the mean variance to every direction, as few examples leave most unexplored.
         """
         floor = shrinkage * self.variances.sum() / self.axes.shape[1]
-        return (self.axes * np.sqrt(1 - np.sqrt(floor / (self.variances + floor)))[:, None]).astype(np.float32)
+        return np.asarray(self.axes * np.sqrt(1 - np.sqrt(floor / (self.variances + floor)))[:, None], np.float32)
 
 
 def whiten(features: Floats, damping: Floats) -> Floats:
@@ -50,4 +50,5 @@ def squared_distances(these: Floats, those: Floats) -> Floats:
     products *= -2
     products += np.einsum("nd,nd->n", these, these)[:, None]
     products += np.einsum("md,md->m", those, those)
-    return np.maximum(products, 0, out=products)
+    np.maximum(products, 0, out=products)
+    return products

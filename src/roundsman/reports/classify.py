@@ -106,7 +106,7 @@ def _illustrate(
     def scatter(points: NDArray[Any]) -> str:
         def draw(axes: "Axes") -> None:
             dots = [
-                axes.scatter(*points[labels == name, :2].T, s=14, alpha=0.75, marker=MARKERS[number % len(MARKERS)])
+                axes.plot(*points[labels == name, :2].T, MARKERS[number % len(MARKERS)], markersize=4, alpha=0.75)[0]
                 for number, name in enumerate(names)
             ]
             axes.legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

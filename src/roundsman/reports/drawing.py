@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from roundsman.frames import Frame, Pixels, resize
@@ -28,7 +29,7 @@ BACKGROUND: Colour = (40, 44, 48)
 LEAST_SIDE = 512  # a smaller picture is enlarged, so that the words fit
 MOST_PIXELS = 12_000_000
 LONGEST_SIDE = 30_000
-HEAT_OPACITY = 0.55
+HEAT_OPACITY = 0.45
 
 
 class _Canvas:
@@ -42,7 +43,10 @@ class _Canvas:
 
     def line(self, points: Any, colour: Colour, *, closed: bool, heavy: bool = False) -> None:
         scaled = [(x * self.scale, y * self.scale) for x, y in points]
-        self.pen.line(scaled + scaled[:closed], colour, max(1, self.text_px // (6 if heavy else 12)), joint="curve")
+        width = max(1, self.text_px // (6 if heavy else 12))
+        if heavy:  # a white casing, as the part may be of the same colour
+            self.pen.line(scaled + scaled[:closed], "white", width + 2, joint="curve")
+        self.pen.line(scaled + scaled[:closed], colour, width, joint="curve")
 
     def tag(self, corner: Sequence[float], text: str, colour: Colour, *, above: bool = False) -> None:
         text = printable(text)
@@ -50,7 +54,7 @@ class _Canvas:
         width, height = font.getlength(text) + 8, self.text_px + 6
         x = max(0, min(corner[0] * self.scale, self.image.width - width))
         y = max(0, min(corner[1] * self.scale - height * above, self.image.height - height))
-        self.pen.rectangle((x, y, x + width, y + height), colour)
+        self.pen.rectangle((x, y, x + width, y + height), colour, "white")
         self.pen.text((x + 4, y + height / 2), text, "white", font, anchor="lm")
 
 
@@ -61,9 +65,7 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
     pixels = to_rgb(resize(frame.pixels, max(1, round(frame.width * scale)), max(1, round(frame.height * scale))))
     evidence, colour = result.evidence, COLOURS[result.verdict]
     if evidence and evidence.heat is not None:
-        heat = np.clip(resize(evidence.heat, pixels.shape[1], pixels.shape[0]), 0, 1)
-        glow = cv2.applyColorMap((255 - heat * 255).astype(np.uint8), cv2.COLORMAP_AUTUMN)[..., ::-1]
-        pixels = (pixels + (glow.astype(np.float32) - pixels) * (HEAT_OPACITY * heat[..., None])).astype(np.uint8)
+        pixels = _heated(pixels, evidence.heat)
 
     canvas = _Canvas(pixels, scale)
     _draw_zones(canvas, frame, result, layout or Layout())
@@ -84,6 +86,14 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
         beside.tag((0, 0), evidence.reference_title, BACKGROUND)
         panels.append(beside.image)
     return _under_banner(panels, f"{result.verdict.upper()}  {describe(result)}", colour, canvas.text_px + 4)
+
+
+def _heated(pixels: Pixels, heat: NDArray[np.float32]) -> Pixels:
+    """Cyan to magenta, which neither rust nor the usual paints can be taken for."""
+    heat = np.clip(resize(heat / max(1.0, float(heat.max())), pixels.shape[1], pixels.shape[0]), 0, 1)
+    glow = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_COOL)[..., ::-1].copy()
+    opacity = HEAT_OPACITY * np.clip(2.5 * heat - 0.4, 0, 1)
+    return np.asarray(cv2.blendLinear(glow, pixels, opacity, 1 - opacity), np.uint8)
 
 
 def _draw_zones(canvas: _Canvas, frame: Frame, result: Result, layout: Layout) -> None:

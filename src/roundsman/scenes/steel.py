@@ -22,7 +22,7 @@ def _stroke(rng: np.random.Generator, start: Sequence[float], length: float, wan
 def _lines(strokes: Sequence[Field], thickness: int) -> Field:
     canvas = np.zeros((SIDE, SIDE), np.uint8)
     cv2.polylines(canvas, [stroke.astype(np.int32) for stroke in strokes], False, 255, thickness, cv2.LINE_AA)
-    return canvas.astype(np.float32) / 255
+    return np.asarray(canvas / 255, np.float32)
 
 
 def _region(rng: np.random.Generator) -> Field:

@@ -130,6 +130,6 @@ def _limits(own_distances: list[Floats], margin: float) -> list[float]:
     trust = np.array([len(each) / (len(each) + OWN_SCALE_COUNT) for each in own_distances])
     blended = usual**trust * np.median(usual) ** (1 - trust)
     return [
-        max(margin**2 * scale, OUTER_MARGIN**2 * np.quantile(each, OUTER_QUANTILE, method="lower"))
+        float(max(margin**2 * scale, OUTER_MARGIN**2 * np.quantile(each, OUTER_QUANTILE, method="lower")))
         for scale, each in zip(blended, own_distances, strict=True)
     ]

@@ -27,6 +27,7 @@ FAR_LARGER = 1.75  # past this, shrinking changes the size of a texture by more 
 FAR_SMALLER = 1 / 3
 NOISE_COHERENCE = 0.2
 HEAT_SIDE = 128
+HOT = 0.5  # of the peak: the part of a tile that its box keeps
 UNLIKE = "unlike anything that was taught"
 NO_CLEAN_CLASS = "the model has no passing class, so it cannot tell clean steel from a defect; teach it a 'good' folder"
 
@@ -136,8 +137,10 @@ class Classifier(Model):
             tile = frame.pixels[box.slices]
             if cause := self._unusable(tile):
                 return _strange(box, cause)
-            finding, zone, _ = self._look(tile, 0, explain=False)
-            return None if zone.verdict is Verdict.PASS else replace(finding, box=box)
+            finding, zone, heat = self._look(tile, 0, explain=any(self.passing))
+            if zone.verdict is Verdict.PASS:
+                return None
+            return replace(finding, box=box if heat is None else _hot_part(box, heat))
 
         grid = tile_grid(frame.size, self.usual_size)
         tiles = in_parallel(look, (box for row in grid for box in row))
@@ -216,6 +219,11 @@ def _heat(maps: list[Floats], direction: Floats) -> Floats:
         heat += resize(resize(shares, *maps[-1].shape[2:0:-1]), HEAT_SIDE, HEAT_SIDE)
     heat -= np.median(heat)
     return np.asarray(np.clip(heat / (heat.max() + 1e-9), 0, 1))
+
+
+def _hot_part(box: Box, heat: Floats) -> Box:
+    corners = np.argwhere(heat >= HOT * heat.max())[:, ::-1]
+    return Box.around(np.vstack([corners, corners + 1]) / HEAT_SIDE * (box.width, box.height) + (box.x0, box.y0))
 
 
 def _pasted(heats: list[tuple[Box, Floats]], size: tuple[int, int], side: int) -> Floats:

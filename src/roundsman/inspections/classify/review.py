@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from roundsman.inspections.classify.head import Indices
+from roundsman.inspections.summary import listed
 from roundsman.metrics.rates import describe_rate
 from roundsman.metrics.whitening import Floats, squared_distances
 
 COPY_SHARE = 0.3  # a copy, saved again or resized, lies within this share of the usual distance between neighbours
 SURE_ENOUGH = 0.9  # a wrong answer given this surely points at the label
-MOST_LISTED = 10
 BLOCK = 1024
 
 
@@ -51,7 +51,9 @@ def review(
         fewest = int(np.argmin(np.bincount(labels, scores) / np.bincount(labels)))
         lines.append(f"Weakest class: none was missed; the model is least sure of {classes[fewest]}.")
 
-    doubtful = [n for n in np.argsort(-scores) if not right[n] and answers[n] >= 0 and scores[n] >= SURE_ENOUGH]
+    doubtful = [
+        n for n in np.argsort(-scores).tolist() if not right[n] and answers[n] >= 0 and scores[n] >= SURE_ENOUGH
+    ]
     lines += listed("May be mislabelled", [f"{names[n]} looks like {classes[answers[n]]}" for n in doubtful])
     lines += listed("Unlike the rest of their class", [names[n] for n in np.flatnonzero(answers < 0)])
     pairs = [(n, int(first)) for n, first in enumerate(copies) if first != n]
@@ -59,8 +61,3 @@ def review(
     return lines + listed(
         "Duplicates", [f"{names[n]} repeats {names[m]}{clash[bool(labels[n] == labels[m])]}" for n, m in pairs]
     )
-
-
-def listed(title: str, entries: Sequence[str]) -> list[str]:
-    more = [f"  and {len(entries) - MOST_LISTED} more"] if len(entries) > MOST_LISTED else []
-    return [f"{title}:", *(f"  {entry}" for entry in entries[:MOST_LISTED]), *more] if entries else []

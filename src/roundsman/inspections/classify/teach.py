@@ -24,6 +24,7 @@ from roundsman.inspections.modelfile import Teaching
 from roundsman.metrics.whitening import Floats
 
 MANY_PICTURES = 30  # a class; with fewer, cross-validation cannot vouch for the fast backbone
+A_HANDFUL = 9
 GOOD_ENOUGH = 0.995
 WORTH_MORE_PIXELS = 0.97  # below this, finer detail is tried where the pictures have it
 LEAST_PICTURES = 2
@@ -37,7 +38,10 @@ class Recipe:
     margin: float  # of the usual distance; chosen so that taught textures stay familiar and other subjects do not
 
 
-QUICK, THOROUGH, FINE = Recipe(FAST, 128, 1.8), Recipe(STRONG, 168, 1.42), Recipe(STRONG, 308, 1.42)
+QUICK = Recipe(FAST, 128, 1.8)
+THOROUGH = Recipe(STRONG, 168, 1.42)
+FROM_A_HANDFUL = Recipe(STRONG, 224, 1.42)  # more patches steady the statistics, at twice the time
+FINE = Recipe(STRONG, 308, 1.42)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +97,10 @@ def teach(data: Path, *, layout: Layout, seed: int, good: Iterable[str] = ()) ->
     def attempt(recipe: Recipe) -> Trial:
         return _attempt(recipe, lesson, layout, np.array(labels), digests, tile_groups, seed)
 
-    trials = [attempt(QUICK)] if np.bincount(labels).min() >= MANY_PICTURES else []
+    fewest = np.bincount(labels).min()
+    trials = [attempt(QUICK)] if fewest >= MANY_PICTURES else []
     if not trials or trials[0].accuracy < GOOD_ENOUGH:
-        trials.append(attempt(THOROUGH))
+        trials.append(attempt(THOROUGH if fewest > A_HANDFUL else FROM_A_HANDFUL))
         if max(trial.accuracy for trial in trials) < WORTH_MORE_PIXELS and np.prod(lesson.size) >= FINE.side**2:
             trials.append(attempt(FINE))
     best = max(trials, key=lambda trial: trial.accuracy)  # a tie goes to the quicker

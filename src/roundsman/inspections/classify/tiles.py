@@ -38,7 +38,7 @@ def merge_tiles(tiles: Sequence[Finding | None], columns: int) -> list[Finding]:
         count, numbers = cv2.connectedComponents(present)
         found: list[list[int]] = [[] for _ in range(count - 1)]
         for index in np.flatnonzero(present):
-            found[numbers.flat[index] - 1].append(int(index))
+            found[int(numbers.flat[index]) - 1].append(int(index))
         groups += found
 
     def members(group: list[int]) -> list[Finding]:
@@ -60,7 +60,8 @@ def merge_tiles(tiles: Sequence[Finding | None], columns: int) -> list[Finding]:
             merged.append(group)
 
     findings = []
-    for group in map(members, merged):
-        surest = max((tile for tile in group if tile.label == group[0].label), key=lambda tile: tile.score or 0)
-        findings.append(replace(surest, box=Box.around(np.array([tile.box for tile in group]).reshape(-1, 2))))
+    for joined in map(members, merged):
+        named = [tile for tile in joined if tile.label == joined[0].label]
+        surest = max(named, key=lambda tile: tile.score or 0)
+        findings.append(replace(surest, box=Box.around(np.array([tile.box for tile in joined]).reshape(-1, 2))))
     return findings

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from roundsman.inspections.classify.head import Fit, Indices, fit_head
 from roundsman.inspections.classify.model import fail_log_odds
+from roundsman.metrics.thresholds import good_reach
 from roundsman.metrics.whitening import Floats
 
 STANDS_OUT = 4.0  # in deviations of the good pictures' scores
@@ -46,8 +46,7 @@ def fit_views(
                     use[labels == label] = False
         fits = fit_all(uses)
 
-    count = int(good.sum())
-    reach = stdtrit(count - 1, 1 - ZONE_FALSE_REJECTS / len(fits)) * np.sqrt(1 + 1 / count)
+    reach = good_reach(int(good.sum()), ZONE_FALSE_REJECTS, len(fits))
     thresholds = []
     for fit, use in zip(fits, uses, strict=True):
         scores = _failing(fit, passing)

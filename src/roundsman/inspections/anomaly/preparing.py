@@ -1,0 +1,75 @@
+"""What teaching decides before it learns: which pictures, at what size, and whether to align them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from roundsman.backbones import LOCAL
+from roundsman.datasets.examples import Example, Examples
+from roundsman.datasets.folders import good_and_bad
+from roundsman.errors import RoundsmanError
+from roundsman.frames import resize
+from roundsman.frames.frame import to_rgb
+from roundsman.frames.health import unusable
+from roundsman.geometry import Layout
+from roundsman.inspections.anomaly.model import wrong_shape
+from roundsman.inspections.anomaly.patches import PATCH, Patcher
+from roundsman.limits import MAX_PATCHES
+
+LEAST_GOOD = 8  # fewer leave the spread of good scores, and so the threshold, a guess
+# The working size, as the side of a square of the same area: a picture is shrunk by this much, within these bounds.
+SHRINK, LEAST_SIDE, MOST_SIDE = 2.2, 252, 700
+LEAST_PATCHES_A_SIDE = 2
+SAMPLED = 12
+RIGID_MATCH = 0.75  # parts that match this well once aligned sit in a fixture, and gain from being aligned
+
+
+def gather(data: Path, good: Sequence[str]) -> Examples:
+    """The usable pictures; good ones have the label None. A copy adds nothing and would flatter the threshold."""
+    examples = Examples.survey(good_and_bad(data, good=good), reject=lambda frame: unusable(frame.pixels))
+    if goods := examples.only(lambda item: item.label is None):
+        sizes = sorted((item.size for item in goods.items), key=lambda size: size[0] / size[1])
+        examples = examples.without(lambda item: wrong_shape(item.size, sizes[len(sizes) // 2]))
+    first: dict[str, Example] = {}
+    for item in sorted(examples.items, key=lambda item: item.label is None):  # a bad label outranks a good one
+        first.setdefault(item.digest, item)
+    examples = examples.without(
+        lambda item: None if first[item.digest] is item else f"repeats {first[item.digest].name}"
+    )
+    count = sum(item.label is None for item in examples.items)
+    if count < LEAST_GOOD:
+        raise RoundsmanError(
+            f"{data}: has {count} different good pictures, too few to calibrate a threshold; "
+            f"it needs {LEAST_GOOD}, and 30 or more are better"
+        )
+    return examples
+
+
+def evenly(examples: Examples, most: int) -> Examples:
+    chosen = np.linspace(0, len(examples) - 1, min(most, len(examples))).round().astype(int)
+    return replace(examples, items=tuple(examples.items[number] for number in chosen))
+
+
+def working_size(size: tuple[int, int], resolution: int | None) -> tuple[int, int]:
+    side = float(np.sqrt(size[0] * size[1]))
+    scale = np.clip(side / SHRINK, LEAST_SIDE, MOST_SIDE) / side if resolution is None else resolution / max(size)
+    columns, rows = (max(LEAST_PATCHES_A_SIDE, round(length * scale / PATCH)) for length in size)
+    if resolution is not None and (resolution < 8 * PATCH or columns * rows > MAX_PATCHES):
+        most = int(max(size) / side * np.sqrt(MAX_PATCHES) - 1) * PATCH
+        raise RoundsmanError(f"for these pictures the resolution runs from {8 * PATCH} to {most}; got {resolution}")
+    return columns * PATCH, rows * PATCH
+
+
+def choose_patcher(good: Examples, layout: Layout, resolution: int | None) -> Patcher:
+    size = working_size(good.usual_size, resolution)
+    pictures = [to_rgb(resize(frame.pixels, *size)) for frame in evenly(good, SAMPLED).frames()]
+    glances = np.array([resize(picture, 64, 64) for picture in pictures], np.float32)
+    typical = int(((glances - np.median(glances, axis=0)) ** 2).sum(axis=(1, 2, 3)).argmin())
+    patcher = Patcher(LOCAL.open(), layout, pictures.pop(typical), steadies=False)
+    for zone, pixels in zip(layout.zones, patcher.zone_pixels, strict=False):
+        if not pixels.any():
+            raise RoundsmanError(f"the ignored areas cover all of zone '{zone.name}'")
+    match = np.median([patcher.aligner.align(picture).match for picture in pictures])
+    return replace(patcher, steadies=bool(match >= RIGID_MATCH))

@@ -1,0 +1,61 @@
+"""A pass/fail threshold for each zone, from the scores of good parts that were left out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.float64]
+
+MAD_TO_DEVIATION = 1.4826
+
+
+def good_reach(count: int, false_rejects: float, zones: int = 1) -> float:
+    """How many deviations above the mean of `count` good scores a new good one stays.
+
+    This is Student's prediction bound. The zones share the false rejects, so the rate holds for the whole part.
+    """
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, 1 - false_rejects / zones) * np.sqrt(1 + 1 / count))
+
+
+def false_rejects_at(count: int, reach: float, zones: int = 1) -> float:
+    """The inverse of `good_reach`."""
+    from scipy.special import stdtr
+
+    return min(1.0, float(zones * stdtr(count - 1, -reach / np.sqrt(1 + 1 / count))))
+
+
+def outlyingness(strengths: Numbers, least_deviation: float) -> Numbers:
+    """For pictures x zones, each picture's worst excess in deviations that the outliers themselves cannot inflate."""
+    excess = strengths - np.median(strengths, axis=0)
+    deviation = np.maximum(MAD_TO_DEVIATION * np.median(np.abs(excess), axis=0), least_deviation)
+    return np.asarray((excess / deviation).max(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Puts every zone on one scale: a typical good part scores 0.5, and the default threshold is 1."""
+
+    means: Numbers
+    deviations: Numbers
+    reach: float
+    count: int
+
+    def scores(self, strengths: Numbers) -> Numbers:
+        share = (strengths - self.means) / (self.reach * self.deviations)
+        return np.where(share >= 0, 1 + share, np.exp(np.minimum(share, 0))) / 2
+
+    def strengths_at(self, score: float) -> Numbers:
+        """The inverse of `scores`, for a score of 0.5 or more."""
+        return self.means + (2 * score - 1) * self.reach * self.deviations
+
+    @staticmethod
+    def threshold(sensitivity: float) -> float:
+        return (1 + 1 / sensitivity) / 2
+
+    def false_rejects(self, sensitivity: float) -> float:
+        return false_rejects_at(self.count, self.reach / sensitivity, len(self.means))
