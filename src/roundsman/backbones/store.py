@@ -13,6 +13,7 @@ from roundsman.files import replacing
 
 log = logging.getLogger(__name__)
 
+WEIGHTS_FILE = "model.safetensors"
 FOLDER_VARIABLE = "ROUNDSMAN_BACKBONES"
 
 
@@ -50,19 +51,22 @@ class Backbone:
 
     def weights(self) -> bytes:
         """The published safetensors file, downloaded with the hub's own progress bar."""
-        from huggingface_hub import hf_hub_download
+        import huggingface_hub as hub
 
-        log.info("Fetching %s, once", self.repository)
         try:
-            path = Path(hf_hub_download(self.repository, "model.safetensors"))
+            if not isinstance(found := hub.try_to_load_from_cache(self.repository, WEIGHTS_FILE), str):
+                # With no network this fails at once, where the download would try again for half a minute.
+                hub.get_hf_file_metadata(hub.hf_hub_url(self.repository, WEIGHTS_FILE))
+                log.info("Fetching %s, once", self.repository)
+                found = hub.hf_hub_download(self.repository, WEIGHTS_FILE)
         except Exception as error:  # the hub passes on the errors of its HTTP client, which differ by version
             raise RoundsmanError(
                 f"cannot download {self.repository} from huggingface.co. With no internet here, run "
                 f"`roundsman backbones FOLDER` on a connected machine and copy its files to {self.path.parent}"
             ) from error
-        weights = path.read_bytes()
+        weights = Path(found).read_bytes()
         if hashlib.sha256(weights).hexdigest() != self.weights_sha256:
-            raise RoundsmanError(f"{path}: is not the published {self.repository}; delete it and try again")
+            raise RoundsmanError(f"{found}: is not the published {self.repository}; delete it and try again")
         return weights
 
 

@@ -103,3 +103,9 @@ def samples_of(image: Image.Image) -> NDArray[Any]:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     mode = "L" if image.mode in ("1", "L") else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def to_jpeg(pixels: NDArray[Any], quality: int = 85) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()

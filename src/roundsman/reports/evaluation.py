@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import io
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +10,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from roundsman.datasets.examples import Example, Examples
 from roundsman.files import replacing
 from roundsman.frames import Pixels
 from roundsman.frames.frame import fit
+from roundsman.frames.pictures import to_jpeg
 from roundsman.inspections.model import Model
 
 GALLERY_SIDE = 720
@@ -63,9 +61,7 @@ class Evaluation:
 
 
 def picture_url(pixels: Pixels) -> str:
-    buffer = io.BytesIO()
-    Image.fromarray(fit(pixels, GALLERY_SIDE)).save(buffer, "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(to_jpeg(fit(pixels, GALLERY_SIDE))).decode()}"
 
 
 def drawn_gallery(

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import io
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
 from roundsman.frames import Pixels, read_frame, resize
 from roundsman.frames.frame import fit, to_rgb
+from roundsman.frames.pictures import to_jpeg
 from roundsman.metrics.whitening import Floats
 
 SIDE = 512
@@ -18,9 +17,7 @@ GLANCE = 24
 
 
 def album_page(pixels: Pixels) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(fit(pixels, SIDE)).save(buffer, "JPEG", quality=85)
-    return buffer.getvalue()
+    return to_jpeg(fit(pixels, SIDE))
 
 
 @dataclass(frozen=True, eq=False)

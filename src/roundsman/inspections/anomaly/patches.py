@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -25,6 +26,7 @@ TILE_CONTEXT = 2  # patches that a tile sees past its own, so that its seams are
 # A fixture lets a part move this much. More is a misplaced part, which must not be put back.
 MOST_SHIFT, MOST_TURN_DEG, LEAST_MATCH = 0.08, 6.0, 0.5
 LEAST_COVER = 0.3  # of a patch, for it to belong to a zone
+VEIL_LEVELS = 3
 STILL = Alignment(np.eye(2, 3), 1.0)
 
 
@@ -80,6 +82,7 @@ class Patcher:
     def describe(self, shown: Pixels) -> Floats:
         """Features of a prepared picture: layers x rows x columns x channels."""
         columns, rows = self.grid
+        shown = cast(Pixels, cv2.add(shown, self._veil, dtype=cv2.CV_8U))
         if columns * rows <= TILE_PATCHES:
             return np.concatenate(self.network.run(shown[None])[1:])
         return np.concatenate(
@@ -95,6 +98,15 @@ class Patcher:
     @cached_property
     def aligner(self) -> Aligner:
         return Aligner(self.reference, mask=self._ignored == 0 if self.layout.ignored else None)
+
+    @cached_property
+    def _veil(self) -> NDArray[np.int8]:
+        """On plain paint the backbone reads meaning into sensor noise and JPEG traces. A fixed grain drowns them.
+
+        It comes from a hash, as it must stay the same for as long as a model is kept.
+        """
+        grain = np.frombuffer(hashlib.shake_128(b"veil").digest(self.reference.size), np.uint8) % (2 * VEIL_LEVELS + 1)
+        return np.asarray(grain.astype(np.int8) - VEIL_LEVELS).reshape(self.reference.shape)
 
     @cached_property
     def _ignored(self) -> Pixels:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from roundsman.backbones import LOCAL
-from roundsman.datasets.examples import Example, Examples
+from roundsman.datasets.examples import Example, Examples, digest
 from roundsman.datasets.folders import good_and_bad
 from roundsman.errors import RoundsmanError
-from roundsman.frames import resize
+from roundsman.frames import Frame, Pixels, read_frame, resize
 from roundsman.frames.frame import to_rgb
 from roundsman.frames.health import unusable
+from roundsman.frames.pictures import to_jpeg
 from roundsman.geometry import Layout
 from roundsman.inspections.anomaly.model import wrong_shape
 from roundsman.inspections.anomaly.patches import PATCH, Patcher
@@ -23,6 +25,7 @@ LEAST_GOOD = 8  # fewer leave the spread of good scores, and so the threshold, a
 SHRINK, LEAST_SIDE, MOST_SIDE = 2.2, 252, 700
 LEAST_PATCHES_A_SIDE = 2
 SAMPLED = 12
+JOLT_SHIFT, JOLT_TURN_DEG, JOLT_QUALITIES = 0.02, 2.0, (75, 100)
 RIGID_MATCH = 0.75  # parts that match this well once aligned sit in a fixture, and gain from being aligned
 
 
@@ -73,3 +76,21 @@ def choose_patcher(good: Examples, layout: Layout, resolution: int | None) -> Pa
             raise RoundsmanError(f"the ignored areas cover all of zone '{zone.name}'")
     match = np.median([patcher.aligner.align(picture).match for picture in pictures])
     return replace(patcher, steadies=bool(match >= RIGID_MATCH))
+
+
+def jolted(frame: Frame, patcher: Patcher, seed: int) -> Pixels:
+    """A teaching picture as a looser fixture and another JPEG setting might have given it.
+
+    Pictures taken in one sitting are more alike than a year's will be. Without this, the traces that aligning and
+    compressing leave would be the most unusual thing that the model ever saw.
+    """
+    if not patcher.steadies:
+        return frame.pixels
+    rng = np.random.default_rng([seed, int(digest(frame), 16)])
+    width, height = size = min(frame.size, (2 * patcher.size[0], 2 * patcher.size[1]))
+    move = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1, 1) * JOLT_TURN_DEG, 1)
+    move[:, 2] += rng.uniform(-1, 1, 2) * JOLT_SHIFT * max(size)
+    moved = cv2.warpAffine(
+        resize(frame.pixels, *size), move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+    )
+    return read_frame(to_jpeg(moved, int(rng.integers(*JOLT_QUALITIES))) if rng.random() < 0.5 else moved).pixels

@@ -16,7 +16,7 @@ WORST_PATCHES = 4  # a flaw touches about this many; the single worst is too noi
 COMMON_SHARE = 0.4
 KNOWN_WEIGHT = 8.0  # how much more a residual counts where it points the way of a flaw that was shown
 CHANCE_LIKENESS = 0.15  # the cosine that a good patch reaches with some known flaw by chance
-NAMING_LIKENESS = 0.3
+NAMING_LIKENESS, KIN_SHARE = 0.3, 0.8
 UNNAMED = "anomaly"
 
 
@@ -32,7 +32,11 @@ class KnownFlaws:
         if not self.names:
             return UNNAMED
         likeness = self.directions @ unit(patches.sum(axis=0))
-        return self.names[int(likeness.argmax())] if likeness.max() >= NAMING_LIKENESS else UNNAMED
+        name = self.names[int(likeness.argmax())]
+        # On plain paint all flaws look somewhat alike, so the bar is how alike that flaw's own examples are.
+        kin = self.directions[np.array(self.names) == name]
+        among_kin = np.median((kin @ kin.T - np.eye(len(kin))).max(axis=1))
+        return name if likeness.max() >= max(NAMING_LIKENESS, KIN_SHARE * among_kin) else UNNAMED
 
 
 NO_FLAWS = KnownFlaws(np.zeros((0, 0), np.float32), ())

@@ -17,7 +17,7 @@ from roundsman.inspections.anomaly.album import Album, album_page
 from roundsman.inspections.anomaly.bank import LOOKS, Bank
 from roundsman.inspections.anomaly.model import AnomalyModel, checked_sensitivity
 from roundsman.inspections.anomaly.patches import PATCH, Patcher
-from roundsman.inspections.anomaly.preparing import LEAST_GOOD, choose_patcher, evenly, gather
+from roundsman.inspections.anomaly.preparing import LEAST_GOOD, choose_patcher, evenly, gather, jolted
 from roundsman.inspections.anomaly.scoring import (
     NO_FLAWS,
     WORST_PATCHES,
@@ -62,19 +62,18 @@ def teach(
     sensitivity, good_names = checked_sensitivity(sensitivity), tuple(good)
     examples = gather(data, good_names)
     with threadpool_limits(1, "blas"):  # pictures and folds already fill the cores
-        model = _teach(examples, layout, resolution, sensitivity, np.random.default_rng(seed))
+        model = _teach(examples, layout, resolution, sensitivity, seed)
     return replace(model, good_names=good_names)
 
 
-def _teach(
-    examples: Examples, layout: Layout, resolution: int | None, sensitivity: float, rng: np.random.Generator
-) -> AnomalyModel:
+def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivity: float, seed: int) -> AnomalyModel:
+    rng = np.random.default_rng(seed)
     goods, bads = examples.only(lambda item: item.label is None), examples.only(lambda item: item.label is not None)
     patcher = choose_patcher(goods, layout, resolution)
     zones = patcher.zone_patches
 
     def describe(frame: Frame) -> Floats:
-        return patcher.describe(patcher.prepare(frame.pixels)[0])
+        return patcher.describe(patcher.prepare(jolted(frame, patcher, seed))[0])
 
     def strengths_of(residuals: Floats, known: KnownFlaws) -> Numbers:
         return zone_strengths(flaw_map(residuals, known, zones), zones)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,6 +29,7 @@ FAR_SMALLER = 1 / 3
 NOISE_COHERENCE = 0.2
 HEAT_SIDE = 128
 HOT = 0.5  # of the peak: the part of a tile that its box keeps
+STRAY = 0.3  # of the main spot's weight: lighter spots are left outside the box
 UNLIKE = "unlike anything that was taught"
 NO_CLEAN_CLASS = "the model has no passing class, so it cannot tell clean steel from a defect; teach it a 'good' folder"
 
@@ -222,7 +224,9 @@ def _heat(maps: list[Floats], direction: Floats) -> Floats:
 
 
 def _hot_part(box: Box, heat: Floats) -> Box:
-    corners = np.argwhere(heat >= HOT * heat.max())[:, ::-1]
+    _, spots = cv2.connectedComponents((heat >= HOT * heat.max()).view(np.uint8))
+    weights = np.bincount(spots.ravel(), (heat**2 * (spots > 0)).ravel())
+    corners = np.argwhere((weights >= STRAY * weights.max())[spots])[:, ::-1]
     return Box.around(np.vstack([corners, corners + 1]) / HEAT_SIDE * (box.width, box.height) + (box.x0, box.y0))
 
 

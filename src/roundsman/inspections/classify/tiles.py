@@ -51,11 +51,12 @@ def merge_tiles(tiles: Sequence[Finding | None], columns: int) -> list[Finding]:
     for group in sorted(groups, key=strength, reverse=True):
         places = [divmod(index, columns) for index in group]
         touching = [set(owner[max(r - 1, 0) : r + 2, max(c - 1, 0) : c + 2].flat) for r, c in places]
-        hosts = [host for host in set.intersection(*touching) - {-1} if len(merged[host]) > len(group)]
+        nameless = members(group)[0].label is None
+        hosts = [host for host in set.intersection(*touching) - {-1} if nameless or len(merged[host]) > len(group)]
         if hosts:
             merged[min(hosts)] += group
         else:
-            if members(group)[0].label is not None:
+            if not nameless:
                 owner.flat[group] = len(merged)
             merged.append(group)
 
@@ -63,5 +64,5 @@ def merge_tiles(tiles: Sequence[Finding | None], columns: int) -> list[Finding]:
     for joined in map(members, merged):
         named = [tile for tile in joined if tile.label == joined[0].label]
         surest = max(named, key=lambda tile: tile.score or 0)
-        findings.append(replace(surest, box=Box.around(np.array([tile.box for tile in joined]).reshape(-1, 2))))
+        findings.append(replace(surest, box=Box.around(np.array([tile.box for tile in named]).reshape(-1, 2))))
     return findings

@@ -1,0 +1,141 @@
+"""Pass or fail from good parts, on three public sets, beside anomalib's PatchCore."""
+
+import argparse
+import logging
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import roundsman
+from benchmarks.harness import ROUNDSMAN, heading, link_files, median_ms, row, run_peer, whole_process
+from roundsman.datasets.folders import class_folders
+from roundsman.frames import find_files
+from roundsman.metrics.rates import auroc
+from roundsman.progress import in_parallel
+from roundsman.scenes.panel import ZONES, render_panel, write_panels
+
+SETS = ("painted_plate", "transistor", "commutator")
+DRAWS = 3
+
+
+def drawn(files: Sequence[Path], count: int | None, seed: int) -> list[Path]:
+    return [files[number] for number in sorted(np.random.default_rng(seed).permutation(len(files))[:count])]
+
+
+def test_files(folder: Path) -> dict[Path, bool]:
+    """Each test file, and whether it lies in the half that nothing was tuned on."""
+    return {
+        path: number % 2 == 1 for files in class_folders(folder / "test").values() for number, path in enumerate(files)
+    }
+
+
+def outcome(folder: Path, goods: int | None, bads: int, seed: int, **options: object) -> np.ndarray:
+    """A row for each test picture: its score, whether it failed, whether it is bad, and whether it is held out."""
+    test = test_files(folder)
+    shown = drawn([path for path in test if path.parent.name != "good"], bads, seed)
+    with tempfile.TemporaryDirectory() as data:
+        link_files(drawn(find_files(folder / "train"), goods, seed), Path(data) / "good")
+        for name in {path.parent.name for path in shown}:
+            link_files([path for path in shown if path.parent.name == name], Path(data) / name)
+        model = roundsman.teach("anomaly", data, **options)
+    files = [path for path in test if path not in shown]
+    results = zip(files, in_parallel(model.inspect, files), strict=True)
+    return np.array([(r.score, r.verdict == "fail", path.parent.name != "good", test[path]) for path, r in results])
+
+
+def figures(runs: dict[str, list[np.ndarray]]) -> list[str]:
+    areas = [np.mean([auroc(r[r[:, 2] == 0, 0], r[r[:, 2] == 1, 0]) for r in each]) for each in runs.values()]
+    _, failed, bad, _ = np.vstack([run for each in runs.values() for run in each]).T
+    rates = [
+        f"{failed[bad == kind].mean():.1%} ({failed[bad == kind].sum():.0f}/{(bad == kind).sum()})" for kind in (0, 1)
+    ]
+    return [*(f"{100 * area:.1f}" for area in (*areas, np.mean(areas))), *rates]
+
+
+def accuracy(parts: Path, scratch: Path) -> None:
+    heading(
+        "Image AUROC, and the default threshold", "Taught from", "Test files", *SETS, "Mean", "False rejects", "Caught"
+    )
+    for title, goods, bads, draws in (
+        ("32 good", 32, 0, DRAWS),
+        ("All good", None, 0, 1),
+        ("32 good, 8 bad", 32, 8, DRAWS),
+    ):
+        runs = {name: [outcome(parts / name, goods, bads, seed) for seed in range(draws)] for name in SETS}
+        row(title, "all", *figures(runs))
+        row(title, "held-out half", *figures({name: [r[r[:, 3] == 1] for r in each] for name, each in runs.items()}))
+
+    heading("Other trials", "Trial", "AUROC", "False rejects", "Caught")
+    thirds = {"top": (0, 0, 1, 0.4), "left": (0, 0.4, 0.5, 1), "right": (0.5, 0.4, 1, 1)}
+    plates = [outcome(parts / "painted_plate", 32, 0, seed, zones=thirds) for seed in range(DRAWS)]
+    row("painted_plate, 32 good, three zones", *figures({"": plates})[1:])
+    full = parts / "commutator_full_size"
+    model = roundsman.teach("anomaly", full / "good")
+    cracks = [model.inspect(path).verdict == "fail" for path in find_files(full / "crack")]
+    row("commutator_full_size, all 8 good", "", "no good ones left", f"{sum(cracks)}/{len(cracks)}")
+
+    heading("False rejects on rendered panels, 5 models x 100 parts", "Zones", "Stated", "Measured")
+    grid = {f"{x}{y}": (x / 4, y / 3, (x + 1) / 4, (y + 1) / 3) for x in range(4) for y in range(3)}
+    for zones in ({}, ZONES, grid):
+        failed = []
+        for seed in range(5):
+            model = roundsman.teach(
+                "anomaly", write_panels(scratch / f"panels{seed}", {"good": 32}, seed=seed), zones=zones
+            )
+            test = find_files(write_panels(scratch / f"fresh{seed}", {"good": 100 * (not zones)}, seed=100 + seed))
+            failed += [result.verdict == "fail" for result in in_parallel(model.inspect, test)]
+        row(len(zones) or 1, f"{model.expected_false_rejects:.1%}", f"{np.mean(failed):.1%}")
+
+
+def beside_patchcore(parts: Path, scratch: Path) -> None:
+    columns = ("Set", "AUROC", "PatchCore", "File to result", "PatchCore", "Times", "Teaching", "PatchCore", "Times")
+    heading("The first draw of 32, beside PatchCore", *columns)
+    for name in SETS:
+        good = link_files(drawn(find_files(parts / name / "train"), 32, 0), scratch / name / "good")
+        test = list(test_files(parts / name))
+        bad = np.array([path.parent.name != "good" for path in test])
+        peer = run_peer(
+            "patchcore", good, link_files(test, scratch / name / "test"), weights=["timm/wide_resnet50_2.racm_in1k"]
+        )
+        started = time.perf_counter()
+        model = roundsman.teach("anomaly", good)
+        teach_s = time.perf_counter() - started
+        inspect_ms = median_ms(model.inspect, test)
+        scores = np.array([result.score for result in in_parallel(model.inspect, test)])
+        areas = [f"{100 * auroc(each[~bad], each[bad]):.1f}" for each in (scores, np.array(peer["scores"]))]
+        speed = f"{inspect_ms:.1f} ms", f"{peer['inspect_ms']:.0f} ms", f"{peer['inspect_ms'] / inspect_ms:.1f}"
+        row(name, *areas, *speed, f"{teach_s:.1f} s", f"{peer['teach_s']:.1f} s", f"{peer['teach_s'] / teach_s:.1f}")
+
+
+def scaling(scratch: Path) -> None:
+    heading("Rendered panels", "Good pictures", "Size", "Teaching, whole process", "Peak memory", "File to result")
+    files = find_files(write_panels(scratch / "many", {"good": 2000}, seed=0))
+    rng, sets = np.random.default_rng(0), [link_files(files[:count], scratch / str(count)) for count in (32, 200, 2000)]
+    for size in ((1920, 960), (6400, 3200)):
+        sets.append(link_files([], scratch / f"{size[0]}px"))
+        for number in range(32):
+            Image.fromarray(render_panel(rng)[0]).resize(size).save(sets[-1] / f"{number}.jpg", quality=92)
+    for folder in sets:
+        seconds, megabytes = whole_process(ROUNDSMAN, "teach", "anomaly", folder, "-o", scratch / "panel.rmodel")
+        model, files = roundsman.load(scratch / "panel.rmodel"), find_files(folder)
+        size, inspect_ms = "{} x {}".format(*model.taught_size), median_ms(model.inspect, files[:32])
+        row(len(files), size, f"{seconds:.1f} s", f"{megabytes:.0f} MB", f"{inspect_ms:.1f} ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--timing", action="store_true", help="measure speed alone")
+    parser.add_argument("--accuracy", action="store_true", help="measure accuracy alone")
+    arguments = parser.parse_args()
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as temporary:
+        if not arguments.timing:
+            accuracy(arguments.data.resolve() / "parts", Path(temporary))
+        if not arguments.accuracy:
+            beside_patchcore(arguments.data.resolve() / "parts", Path(temporary))
+            scaling(Path(temporary))

@@ -1,0 +1,90 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import roundsman
+from roundsman.inspections import modelfile
+
+
+def altered(source, target, name, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return target
+
+
+def with_setting(**changes):
+    return lambda data: json.dumps(json.loads(data) | changes)
+
+
+def as_npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+def test_the_same_pictures_give_the_same_bytes_and_so_does_saving_again(steel, tmp_path):
+    roundsman.teach("classify", steel / "teach").save(tmp_path / "a.rmodel")
+    roundsman.load(tmp_path / "a.rmodel").save(tmp_path / "b.rmodel")
+    assert (
+        (tmp_path / "a.rmodel").read_bytes()
+        == (tmp_path / "b.rmodel").read_bytes()
+        == (steel / "steel.rmodel").read_bytes()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("manifest.json", with_setting(format=2), "newer Roundsman"),
+        ("manifest.json", with_setting(kind="smell"), "newer Roundsman"),
+        ("manifest.json", with_setting(settings={}), "damaged"),
+        ("manifest.json", lambda data: b"[" * 100_000, "damaged"),
+        ("backbone.onnx", lambda data: data[:1000], "damaged"),
+        ("example.npy", lambda data: as_npy(np.array([print], object)), "damaged"),
+        ("head0/means.npy", lambda data: as_npy(np.load(io.BytesIO(data))[::-1]), "stored answer"),
+    ],
+)
+def test_a_changed_model_is_refused(steel, tmp_path, name, change, cause):
+    with pytest.raises(roundsman.RoundsmanError, match=f"bad.rmodel: .*{cause}"):
+        roundsman.load(altered(steel / "steel.rmodel", tmp_path / "bad.rmodel", name, change))
+
+
+def test_a_cut_off_or_flipped_or_missing_file_is_refused(steel, tmp_path):
+    data = (steel / "steel.rmodel").read_bytes()
+    for content in (b"", data[:-500], data[:900_000] + bytes([data[900_000] ^ 1]) + data[900_001:]):
+        (tmp_path / "bad.rmodel").write_bytes(content)
+        with pytest.raises(roundsman.RoundsmanError, match="damaged"):
+            roundsman.load(tmp_path / "bad.rmodel")
+    with pytest.raises(roundsman.RoundsmanError, match="No such file"):
+        roundsman.load(tmp_path / "none.rmodel")
+
+
+def test_a_model_that_unpacks_past_the_limit_is_refused(steel, monkeypatch):
+    monkeypatch.setattr(modelfile, "MAX_MODEL_BYTES", 10_000)
+    with pytest.raises(roundsman.RoundsmanError, match="unpacks to more"):
+        roundsman.load(steel / "steel.rmodel")
+
+
+def test_an_interrupted_save_leaves_the_old_file_and_nothing_else(steel, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    model = roundsman.load(steel / "steel.rmodel")
+    (tmp_path / "m.rmodel").write_bytes(b"old")
+    monkeypatch.setattr(np, "save", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.save(tmp_path / "m.rmodel")
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("m.rmodel", b"old")]
+
+
+def test_a_watcher_carries_on_from_its_state_and_refuses_anothers(steel):
+    model = roundsman.load(steel / "steel.rmodel")
+    watcher = model.watch(json.loads(json.dumps(model.watch().state)))
+    assert watcher.inspect(steel / "test/pits/pits_000.jpg", 0.0).label == "pits"
+    for state in ({"kind": "leak", "version": 1}, {"kind": "classify", "version": 2}):
+        with pytest.raises(roundsman.RoundsmanError):
+            model.watch(state)
