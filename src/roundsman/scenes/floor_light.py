@@ -64,12 +64,12 @@ def shine(rng: Rng, picture: Floats) -> Floats:
 
 def switch_lights(rng: Rng, picture: Floats, facing: Floats | None = None) -> Floats:
     """`picture` under other lamps. `facing` tells its surfaces apart, which each change alone."""
-    shape, strength = picture.shape, rng.uniform(0.15, 1)
-    pools = brush.noise(rng, shape, rng.uniform(28, 130), rng.uniform(22, 110))
+    shape, strength = picture.shape, rng.uniform(0.15, 1.2)
+    pools = brush.noise(rng, shape, brush.log_uniform(rng, 28, 130), brush.log_uniform(rng, 20, 110))
     field = strength * 0.6 * (np.tanh(pools * rng.uniform(1, 2.5)) if rng.random() < 0.5 else pools)
     if facing is not None:
         raised = floats(facing > 0)
-        own = rng.normal(0, 0.35) + rng.uniform(0, 0.4) * np.sin(facing * rng.uniform(5, 30))
+        own = rng.normal(0.1, 0.4) + rng.uniform(0, 0.5) * np.sin(facing * rng.uniform(5, 30))
         if rng.random() < 0.5:  # what stands up is lit by other lamps than the floor is
             own = own - field + 0.3 * brush.noise(rng, shape, 40)
         field += brush.blur(floats(strength * own * raised), 0.6)
@@ -116,6 +116,13 @@ def blotch(rng: Rng, picture: Floats) -> Floats:
     grid = (grid - 0.85 * grid.mean(axis=2, keepdims=True)) * brush.log_uniform(rng, 0.003, 0.016)
     how = cv2.INTER_NEAREST if blocky else cv2.INTER_CUBIC
     return floats(picture + cv2.resize(grid, picture.shape[1::-1], interpolation=how))
+
+
+def smear(rng: Rng, picture: Floats) -> Floats:
+    """Noise reduction and video compression wipe out fine texture in some parts, and sharpening raises it."""
+    patches = np.clip(brush.noise(rng, picture.shape, brush.log_uniform(rng, 8, 50)) + rng.normal(), -0.5, 1)
+    faint = np.clip(picture - brush.blur(picture, rng.uniform(0.8, 2.5)), -0.03, 0.03)
+    return floats(picture - faint * brush.spread(floats(patches * rng.uniform(0.4, 1))))
 
 
 def photograph(rng: Rng, picture: Floats, grain: float, quality: int) -> NDArray[np.uint8]:

@@ -7,7 +7,7 @@ from roundsman.scenes import floor_brush as brush
 from roundsman.scenes.floor_brush import Floats, Rng, Shape, floats
 
 LIQUIDS = ("water", "film", "tinted", "murky", "oil", "pale")
-_LIQUID_SHARES = (0.33, 0.06, 0.19, 0.17, 0.18, 0.07)
+_LIQUID_SHARES = (0.36, 0.05, 0.17, 0.16, 0.15, 0.11)
 
 
 def _lobed(rng: Rng, roughness: float, corners: int = 96) -> Floats:
@@ -47,7 +47,7 @@ def _plan(rng: Rng) -> list[Floats]:
 def puddle_mask(rng: Rng, shape: Shape, centre: Floats, area: float) -> Floats:
     """The coverage of a puddle of very roughly `area` pixels, seen at a slant or from above."""
     from_above = rng.random() < 0.25
-    squash = rng.uniform(0.55, 1) if from_above else rng.uniform(0.14, 0.75)
+    squash = rng.uniform(0.55, 1) if from_above else rng.uniform(0.1, 0.75)
     tilt = rng.uniform(0, np.pi) if from_above else rng.normal(0, 0.15)
     radii = floats((1, squash)) * np.sqrt(area / np.pi / squash)
     parts = [brush.rotated(part * radii, tilt) + centre for part in _plan(rng)]
@@ -92,7 +92,7 @@ def _body(rng: Rng, floor: Floats, depth: Floats, liquid: str) -> Floats:
     elif liquid == "oil":
         own = brush.colour(rng.normal(0.05, 0.2), rng.uniform(0, 0.6), brush.log_uniform(rng, 0.01, 0.22))
     else:
-        own = brush.colour(rng.normal(0.6, 0.2), rng.uniform(0, 0.2), level * rng.uniform(1.15, 1.7))
+        own = brush.colour(rng.normal(0.6, 0.2), rng.uniform(0, 0.2), level * rng.uniform(1.1, 1.7))
     opacity = np.clip(depth * rng.uniform(0.5, 1.9), 0, 1)
     return brush.mix(floor, brush.tinted(0.9 + 0.1 * depth, own), opacity)
 

@@ -1,6 +1,7 @@
 """Paints puddles, people, things and other light on a dry picture, and keeps the truth."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from roundsman.scenes.floor_liquids import pour, puddle_mask
 from roundsman.scenes.floor_things import put_down
 
 # A puddle that changes its pixels by less than this share cannot be seen, so it is not painted.
-_FAINTEST_PUDDLE = 0.055
+_FAINTEST_PUDDLE = 0.062
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def _record(rng: Rng, dry: Floats, frame: Floats) -> tuple[NDArray[np.uint8], ND
         frame = brush.blur(frame, rng.uniform(0.4, 1.0))
     elif rng.random() < 0.15:  # a soft lens
         dry, frame = (brush.blur(picture, 0.8) for picture in (dry, frame))
+    dry, frame = (light.smear(rng, picture) if rng.random() < 0.25 else picture for picture in (dry, frame))
     if rng.random() < 0.15:
         corner, scale = brush.anywhere(rng, dry.shape) - floats((40, 0)), rng.uniform(0.2, 0.7)
         dry, frame = (
@@ -84,11 +86,17 @@ def paint_trial(rng: Rng, dry: Floats, facing: Floats | None = None) -> Trial:
         else:
             dry, _ = _spill(rng, dry, brush.anywhere(rng, shape), brush.log_uniform(rng, 100, 3000))
     for _ in range(rng.choice([0, 1, 2], p=[0.3, 0.5, 0.2])):
-        largest = shape[0] * shape[1] * (0.9 if rng.random() < 0.15 else 0.15)
-        area = brush.log_uniform(rng, 110, max(largest, 120))
-        frame, mask = _spill(rng, frame, brush.anywhere(rng, shape), area)
+        centre, whole = brush.anywhere(rng, shape), shape[0] * shape[1]
+        area = brush.log_uniform(rng, 110, max(0.17 * whole, 120))
+        if rng.random() < 0.1:  # a flood
+            centre, area = floats((centre + brush.anywhere(rng, shape)) / 2), whole * rng.uniform(0.15, 1)
+        frame, mask = _spill(rng, frame, centre, area)
         wet = np.maximum(wet, mask)
-    for _ in range(rng.choice([0, 1, 2], p=[0.4, 0.4, 0.2])):
-        frame, mask = put_down(rng, frame)
+    things: list[dict[str, Any]] = [{}] * rng.choice([0, 1, 2], p=[0.4, 0.4, 0.2])
+    if rng.random() < 0.06:  # people talking
+        size, foot = rng.uniform(30, 90), brush.anywhere(rng, shape)
+        things = [{"kind": "person", "size": size, "foot": foot + size * rng.normal(0, (0.3, 0.06))} for _ in range(3)]
+    for thing in things:
+        frame, mask = put_down(rng, frame, **thing)
         wet, covered = wet * (1 - mask), np.maximum(covered, mask)
     return Trial(*_record(rng, *_relight(rng, dry, frame, facing)), wet, covered)

@@ -21,7 +21,7 @@ Example = tuple[NDArray[np.float32], NDArray[np.float32]]  # evidence and class 
 
 _BATCH, _SAVE_EVERY = 16, 250
 # Painting costs as much as learning, so each example is kept a while and seen two or three times.
-_FRESH, _KEPT = 7, 2000
+_FRESH, _KEPT = 6, 2000
 
 # Dry floor is nine tenths of every picture; these weights keep the other two from being drowned.
 _CLASS_WEIGHTS = (1.0, 2.0, 1.5)
@@ -135,14 +135,14 @@ def train(examples: Iterator[Example], *, steps: int, seed: int, checkpoint: Pat
     adam = torch.optim.Adam([p for p in net.parameters() if p.shape[2:] != (3, 3)])
     losses = []
     for step, (evidence, truth) in zip(range(1, steps + 1), _batches(examples), strict=False):
-        pace = min(step / 30, 1.0, (steps + 1 - step) / (0.8 * steps))
+        pace = min(step / 30, 1.0, (steps + 1 - step) / (0.9 * steps))
         with torch.autocast("cpu", torch.bfloat16):
             logits = net.head(net(evidence))
         loss = _loss(logits.float().contiguous(), truth)
         net.zero_grad()
         loss.backward()
-        orthogonal.step(0.015 * pace)
-        adam.param_groups[0]["lr"] = 0.005 * pace
+        orthogonal.step(0.008 * pace)
+        adam.param_groups[0]["lr"] = 0.003 * pace
         adam.step()
         losses.append(loss.item())
         if step % _SAVE_EVERY == 0 or step == steps:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
 
-CHANNELS = 12
+CHANNELS = 14
 
 # Added to every grey level before the logarithm, so that noise in the blacks stays small.
 _BLACK_OFFSET = 12.0
@@ -27,9 +27,10 @@ _OPPONENT = np.array([[0.3, 0.55, 0.15], [2, -2, 0], [1, 1, -2]], np.float32)
 _GREY_SPREAD = 0.6
 # A change of about 8% is where the compression of differences sets in: faint water stays linear.
 _KNEE = 0.08
-_TEXTURE_KNEE = 0.03
+_TEXTURE_KNEE, _EDGE_KNEE = 0.03, 0.015
 # Light is estimated as a median over this many cells of this many pixels: wider than most puddles.
 _LIGHT_CELL, _LIGHT_CELLS = 8, 11
+_NEARBY_CELL = 4
 
 
 def logarithm(pixels: Pixels) -> Floats:
@@ -83,10 +84,10 @@ def matched(frame: Pixels, dry: Pixels) -> tuple[Floats, Floats]:
     return np.asarray(cv2.transform(logarithm(frame), _OPPONENT), dtype=np.float32), _exposed_like(frame, dry)
 
 
-def uneven_light(difference: Floats) -> Floats:
+def _uneven_light(difference: Floats, cell: int) -> Floats:
     """The part of a difference that varies slowly over the picture."""
     height, width = difference.shape[:2]
-    cells = (max(1, width // _LIGHT_CELL), max(1, height // _LIGHT_CELL))
+    cells = (max(1, width // cell), max(1, height // cell))
     coarse = cv2.resize(difference, cells, interpolation=cv2.INTER_AREA)
     # OpenCV takes wide medians of bytes only; steps of 1% are fine enough.
     levels = np.clip(coarse * 100 + 128.5, 0, 255).astype(np.uint8)
@@ -102,7 +103,11 @@ def _compress(values: Floats, knee: float) -> Floats:
 def evidence(now: Floats, before: Floats) -> Floats:
     """The `CHANNELS` maps that the network reads, channels first, from the `matched` pictures."""
     difference = now - before
-    local = difference - uneven_light(difference)
+    local = difference - _uneven_light(difference, _LIGHT_CELL)
+    # Under very uneven light, a faint puddle shows only against the floor right beside it, or by its edge.
+    brightness = np.ascontiguousarray(difference[..., 0])
+    nearby = brightness - _uneven_light(brightness, _NEARBY_CELL)
+    edges = cv2.GaussianBlur(brightness, (3, 3), 0) - cv2.blur(brightness, (7, 7))
     grain_now, grain_before = (
         _compress(plane - cv2.blur(plane, (5, 5)), _TEXTURE_KNEE)
         for plane in (np.ascontiguousarray(now[..., 0]), np.ascontiguousarray(before[..., 0]))
@@ -117,5 +122,7 @@ def evidence(now: Floats, before: Floats) -> Floats:
         grain_now,
         grain_before,
         kept,
+        _compress(nearby, _KNEE),
+        _compress(edges, _EDGE_KNEE),
     ]
     return np.stack(planes).astype(np.float32, copy=False)

@@ -11,7 +11,7 @@ from roundsman.frames.frame import Pixels
 from roundsman.inspections.leak.floor import Floor, Look, lighting_gap, steadied
 from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import grown
-from roundsman.inspections.leak.reader import DRY, Reader
+from roundsman.inspections.leak.reader import COVERED, DRY, Reader
 from roundsman.inspections.leak.view import CELL, Mask, View
 
 MOST_LOOKS = 4
@@ -19,7 +19,8 @@ OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not le
 FEWEST_FOR_A_LOOK = 3  # a median of fewer keeps whoever walks through them
 MOST_BLOCKED = 0.08  # a long recording may have this share of frames in which something fills the view
 MOST_RIVALS = 10  # for the emptiest frame; each is set against every other
-SHADOW = 0.08  # log brightness
+# A doubtful spot stays in the median: leaving it out would make one frame's flaws the standard for all others.
+SURELY_NOT_DRY, PLAIN_TO_SEE = 0.15, 0.1
 SURELY_WET = 0.95  # a frame is left out only on more proof than an alarm needs
 
 
@@ -76,8 +77,9 @@ def _median(pictures: list[Pixels], left_out: list[Mask] | None = None) -> Pixel
 def _added(reader: Reader, cut: Pixels, dry: Pixels) -> Mask:
     """The cells of `cut` with something on them that `dry` lacks, or its shadow. What only `dry` has does not count."""
     reading = reader.read(cut, dry)
-    added = reader.chances(reading)[DRY] < 0.5
-    shaded = cv2.blur(reading.contrast[..., 0], (3, 3)) < -SHADOW
+    contrast = cv2.blur(reading.contrast, (3, 3))
+    added = (reader.chances(reading)[DRY] < SURELY_NOT_DRY) & (np.linalg.norm(contrast, axis=2) > PLAIN_TO_SEE)
+    shaded = contrast[..., 0] < -PLAIN_TO_SEE
     _, labels = cv2.connectedComponents((grown(added, 2) | shaded).view(np.uint8))
     return np.asarray(added | shaded & np.isin(labels, np.unique(labels[added])))
 
@@ -115,5 +117,10 @@ def build(view: View, reader: Reader, shots: list[Shot]) -> Floor:
 
 def wet_among(floor: Floor, shots: list[Shot]) -> list[Shot]:
     """The shots that show a puddle which the floor built from them all does not have."""
-    wet = [shot for shot in shots if any(p.score >= SURELY_WET for p in floor.sight_cut(shot.cut).puddles)]
+    wet = []
+    for shot in shots:
+        sighting = floor.sight_cut(shot.cut)
+        beside_somebody = grown(sighting.chances[COVERED] > 0.5, 3)
+        if any(p.score >= SURELY_WET and not (p.mask & beside_somebody).any() for p in sighting.puddles):
+            wet.append(shot)
     return wet if len(wet) < len(shots) else []

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from roundsman.frames.frame import resize
 from roundsman.geometry import Box
 from roundsman.inspections.leak.floor import Floor, Sighting
 from roundsman.inspections.leak.puddles import THRESHOLD
 from roundsman.inspections.leak.reader import WET
-from roundsman.inspections.leak.view import Mask
+from roundsman.inspections.leak.view import CELL, Mask
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
 
-HEAT_SIDE = 480
+EVIDENCE_SIDE = 640
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +57,11 @@ def _finding(spot: Spot, zone: str | None, sighting: Sighting, size: tuple[int, 
 
 
 def _evidence(floor: Floor, sighting: Sighting, size: tuple[int, int]) -> Evidence:
-    scale = min(1.0, HEAT_SIDE / max(size))
-    wet = sighting.chances[WET] * floor.view.watched
-    heat = cv2.warpAffine(wet, sighting.placement[:2] * scale, (round(size[0] * scale), round(size[1] * scale)))
-    box, cut = floor.view.box, sighting.dry
-    dry = resize(cut, cut.shape[1], max(1, round(cut.shape[1] * box.height / box.width)))
+    scale = min(1.0, EVIDENCE_SIDE / max(size))
+    shown, matrix = (round(size[0] * scale), round(size[1] * scale)), sighting.placement[:2] * scale
+    heat = cv2.warpAffine(sighting.chances[WET] * floor.view.watched, matrix, shown)
+    from_cut = matrix @ [[1 / CELL, 0, -0.25], [0, 1 / CELL, -0.25], [0, 0, 1]]
+    dry = np.asarray(cv2.warpAffine(sighting.dry, from_cut, shown, borderValue=(40, 44, 48)), np.uint8)
     return Evidence(heat=np.asarray(heat, np.float32), reference=dry, reference_title="The floor when dry")
 
 

@@ -121,7 +121,7 @@ class Floor:
         lit = ~puddles.grown(outside, 2 if pose.moved else 0)
         if np.mean(blind["too dark"][view.watched]) > 0.9:  # what little shows is noise
             lit = np.zeros_like(lit)
-        found = puddles.candidates(chances, view.watched & lit)
+        found = puddles.candidates(reading, chances, view.watched & lit)
         wet = np.any([np.zeros_like(lit), *(p.mask for p in found if p.score >= puddles.THRESHOLD)], axis=0)
         causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
         unseen = np.any(list(causes.values()), axis=0) & ~wet

@@ -16,22 +16,27 @@ DISTANCE = 3
 SMALLEST_POOL = 1200  # cells, about a tenth of the floor; the first reading does well up to twice that
 # The step in contrast within one cell of the edge, against that within four. A penumbra gives about a third.
 SHARP = 0.6
-FAINTEST_EDGE = 0.04
+FAINTEST_EDGE = 0.05
+NEW = 1.5  # times the dry floor's own step there: lamps switching make edges only where surfaces already meet
+EDGED = 0.6  # of the rim
 
 
-def _step(contrast: Floats, cells: int) -> Floats:
-    spread = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, np.ones((2 * cells + 1,) * 2, np.uint8))
-    return np.asarray(spread, np.float32)
+def _step(plane: Floats, cells: int) -> Floats:
+    """The range of values within some cells of each."""
+    return np.asarray(cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((2 * cells + 1,) * 2, np.uint8)), np.float32)
 
 
-def _has_sharp_edge(mask: Mask, contrast: Floats) -> bool:
+def _has_own_edge(mask: Mask, reading: Reading) -> bool:
+    """Whether most of a patch's rim is a sharp step that the dry floor does not have."""
     rim = grown(mask, 1) & ~mask
     if not rim.any():
         return False
-    direction = contrast[mask].mean(axis=0) - contrast[grown(mask, 5) & ~mask].mean(axis=0)
-    along = cv2.blur(contrast @ (direction / (np.linalg.norm(direction) + 1e-6)), (2, 2))
-    near = np.median(cv2.dilate(_step(along, 1), np.ones((5, 5), np.uint8))[rim])
-    return bool(near > max(FAINTEST_EDGE, SHARP * np.median(_step(along, 4)[rim])))
+    direction = reading.contrast[mask].mean(axis=0) - reading.contrast[grown(mask, 5) & ~mask].mean(axis=0)
+    direction /= np.linalg.norm(direction) + 1e-6
+    change, dry = reading.contrast @ direction, (reading.colour - reading.contrast) @ direction
+    near = _step(change, 1)
+    sharp = (near > FAINTEST_EDGE) & (near > SHARP * _step(change, 4)) & (near > NEW * _step(dry, 1))
+    return bool(grown(sharp, 2)[rim].mean() > EDGED and sharp[rim].mean() > 2 * sharp[~grown(rim, 4)].mean())
 
 
 def with_pools(chances: Floats, reader: Reader, reading: Reading, cut: Pixels, dry: Pixels) -> Floats:
@@ -42,7 +47,7 @@ def with_pools(chances: Floats, reader: Reader, reading: Reading, cut: Pixels, d
     if np.count_nonzero(wet > OUTLINE_CHANCE) < SMALLEST_POOL:
         return chances
     for mask in patches(wet > OUTLINE_CHANCE):
-        if mask.sum() >= SMALLEST_POOL and _has_sharp_edge(mask, reading.contrast):
+        if mask.sum() >= SMALLEST_POOL and _has_own_edge(mask, reading):
             surer = np.maximum(chances[WET, mask], wet[mask])
             chances[:, mask] = 0
             chances[WET, mask], chances[DRY, mask] = surer, 1 - surer

@@ -59,7 +59,7 @@ def _trials(rng: Rng, floor: Floor, count: int) -> Iterator[tuple[Reading, Float
 def wet_part(floor: Floor, cut: Pixels) -> tuple[Reading, Mask] | None:
     """Where a picture said to be wet is wet: its puddles or, if the network sees none, its largest change."""
     reading = floor.read(cut)
-    found = [puddle.mask for puddle in candidates(floor.reader.chances(reading), floor.view.watched)]
+    found = [puddle.mask for puddle in candidates(reading, floor.reader.chances(reading), floor.view.watched)]
     if not found:
         strength = np.linalg.norm(cv2.blur(reading.contrast, (3, 3)), axis=2) * floor.view.watched
         found = patches(strength > max(VISIBLE, 0.5 * np.quantile(strength, 0.998)))
@@ -126,7 +126,8 @@ def forecast(rng: Rng, floor: Floor) -> Forecast:
     puddles = found = dry_scenes = false_alarms = 0
     for reading, shares in _trials(rng, floor, TESTING_TRIALS):
         truth = shares[WET] > 0.5
-        seen = [p.mask for p in candidates(floor.reader.chances(reading), np.ones_like(truth)) if p.score >= THRESHOLD]
+        patches_seen = candidates(reading, floor.reader.chances(reading), np.ones_like(truth))
+        seen = [patch.mask for patch in patches_seen if patch.score >= THRESHOLD]
         if truth.sum() >= LARGE_CELLS:
             puddles, found = puddles + 1, found + any((grown(truth, 1) & mask).any() for mask in seen)
         elif not shares[WET].any():

@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 
 from roundsman.inspections.leak.compare import Floats
-from roundsman.inspections.leak.reader import COVERED, WET
+from roundsman.inspections.leak.reader import COVERED, WET, Reading
 from roundsman.inspections.leak.view import Mask
 
 SMALLEST_CELLS = 24  # about 10 x 10 pixels of the cut; below it, a shape says nothing of what it is
 OUTLINE_CHANCE = 0.45
 THRESHOLD = 0.8  # on a puddle's score
 CERTAIN = 0.98  # a puddle that scores this counts even with somebody standing in it
-JOINED_RIM, JOINED_SIZE = 0.12, 1.5
+JOINED_RIM, JOINED_SIZE = 0.12, 1.5  # a shoe meets its leg over an eighth of its rim, and is the smaller part
+FAINTEST = 0.04  # log brightness
+TRUST = (1.0, 0.4, 0.4)  # in brightness and the two colours, which compression treats far worse
 MOST_PUDDLES = 16
 
 
@@ -50,12 +52,20 @@ def _belongs_to_a_thing(mask: Mask, covered: Floats) -> bool:
     return bool(covered[labels == labels[mask][0]].sum() > JOINED_SIZE * mask.sum())
 
 
-def candidates(chances: Floats, watched: Mask) -> list[Puddle]:
+def _stands_out(mask: Mask, reading: Reading) -> bool:
+    """Whether a patch differs from the floor around it by more than compression alone would make it."""
+    contrast, around = cv2.blur(reading.contrast, (3, 3)), grown(mask, 4) & ~grown(mask, 1)
+    usual = np.median(np.asarray(contrast[around], np.float32), axis=0) if around.any() else 0
+    return bool(np.quantile(np.linalg.norm((contrast[mask] - usual) * TRUST, axis=1), 0.6) > FAINTEST)
+
+
+def candidates(reading: Reading, chances: Floats, watched: Mask) -> list[Puddle]:
     """Every patch that may be wet, with a score from 0 to 1."""
     wet, found = chances[WET], []
     for mask in patches((wet > OUTLINE_CHANCE) & watched):
         score = _level(wet[mask])
-        if score >= CERTAIN or not _belongs_to_a_thing(mask, chances[COVERED]):
+        free = score >= CERTAIN or not _belongs_to_a_thing(mask, chances[COVERED])
+        if free and _stands_out(mask, reading):
             found.append(Puddle(mask, score))
     return found
 

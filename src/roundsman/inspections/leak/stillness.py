@@ -8,37 +8,49 @@ import cv2
 import numpy as np
 
 from roundsman.frames.frame import Pixels, resize
-from roundsman.inspections.leak.compare import Floats, logarithm
+from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.view import View
+from roundsman.scenes.floor_brush import floats
 
 BLOCK = 4  # pixels of the cut; averaging them takes out most sensor noise
-LEAST_TOLERANCE = 0.04  # log brightness; the faintest puddle that the network is taught is 0.07
-MOST_BLOCKS = 2  # that may differ: a third of the smallest puddle
-MOST_EXPOSURE_DRIFT = 0.06
+LEAST_TOLERANCE = 0.04  # log brightness; the faintest puddle that the network is taught is 0.06
+COLOUR_TRUST = 0.8  # compression moves colours further than brightness
+JITTER = 0.12  # of the step at an edge, which flickers as the camera trembles and as JPEG blocks fall
+MOST_BLOCKS = 3  # that may differ in one place: half of the smallest puddle
+MOST_EXPOSURE_DRIFT = 0.08
+_BLACK_OFFSET = 20.0
 
 
 def thumbnail(cut: Pixels) -> Floats:
-    return logarithm(resize(cut, cut.shape[1] // BLOCK, cut.shape[0] // BLOCK))
+    """Each block's log brightness, and its red and blue as shares of that brightness; channels first."""
+    small = resize(cut, cut.shape[1] // BLOCK, cut.shape[0] // BLOCK)
+    grey, red, blue = cv2.split(cv2.cvtColor(small.astype(np.float32), cv2.COLOR_RGB2YCrCb))
+    grey = grey + _BLACK_OFFSET
+    return np.stack([np.log(grey), *(cv2.blur(each / grey, (2, 2)) * COLOUR_TRUST for each in (red, blue))])
 
 
 def _change(now: Floats, before: Floats) -> tuple[Floats, float]:
     """Each block's largest change in any channel, exposure aside, and the change of exposure."""
     difference = now - before
-    exposure = np.median(difference[::3, ::3].reshape(-1, 3), axis=0)
-    red, green, blue = cv2.split(np.abs(difference - exposure))
-    return np.maximum(np.maximum(red, green), blue), float(np.abs(exposure).max())
+    sample = np.sort(difference[:, ::3, ::3].reshape(3, -1), axis=1)
+    exposure = sample[:, sample.shape[1] // 2]
+    return np.abs(difference - exposure[:, None, None]).max(axis=0), float(np.abs(exposure).max())
 
 
 def learn_tolerance(view: View, cuts: list[Pixels]) -> Floats:
     """How much each block may change: more where it changed between most dry frames, as a clock or a fan does."""
-    thumbnails = [thumbnail(cut) for cut in cuts]
+    thumbnails, around = [thumbnail(cut) for cut in cuts], np.ones((3, 3), np.uint8)
     changes = [_change(now, before)[0] for now, before in zip(thumbnails[1:], thumbnails, strict=False)]
-    usual = np.median(changes, axis=0) if len(changes) >= 4 else np.zeros(thumbnails[0].shape[:2])
-    tolerance = np.maximum(LEAST_TOLERANCE, 2.5 * cv2.dilate(usual.astype(np.float32), np.ones((3, 3), np.uint8)))
-    watched = cv2.resize(view.watched.astype(np.float32), tolerance.shape[::-1], interpolation=cv2.INTER_AREA) > 0
-    return np.where(watched, tolerance, np.inf).astype(np.float32)
+    usual = np.median(changes, axis=0) if len(changes) >= 4 else np.zeros(thumbnails[0].shape[1:])
+    steps = cv2.morphologyEx(np.median(thumbnails, axis=0)[0], cv2.MORPH_GRADIENT, around)
+    tolerance = np.maximum(np.hypot(LEAST_TOLERANCE, JITTER * steps), 2.5 * cv2.dilate(floats(usual), around))
+    watched = cv2.resize(floats(view.watched), tolerance.shape[::-1], interpolation=cv2.INTER_AREA) > 0
+    return floats(np.where(watched, tolerance, np.inf))
 
 
 def is_unchanged(now: Floats, before: Floats, tolerance: Floats) -> bool:
     change, drift = _change(now, before)
-    return drift < MOST_EXPOSURE_DRIFT and int(np.count_nonzero(change > tolerance)) <= MOST_BLOCKS
+    # A puddle changes blocks that adjoin; noise changes one here and one there.
+    changed = (change > tolerance).view(np.uint8)
+    together = cv2.boxFilter(changed, -1, (5, 5), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return drift < MOST_EXPOSURE_DRIFT and int(together.max()) <= MOST_BLOCKS

@@ -124,7 +124,8 @@ def _spread(track: Track, sighting: Sighting) -> Mask:
     """A leak's place, and all of the floor that joins it and has its colour."""
     distance = np.linalg.norm(cv2.blur(sighting.reading.colour, (3, 3)) - track.colour, axis=2)
     alike = (distance < (1 - REMAINS) * np.linalg.norm(track.contrast)) & sighting.watched
-    return np.any([track.mask, *(patch for patch in patches(alike) if (patch & track.mask).any())], axis=0)
+    joined = [patch for patch in patches(alike) if (patch & track.mask).any()]
+    return np.asarray(np.any([track.mask, *joined], axis=0))
 
 
 def _not_seen(track: Track, sighting: Sighting, time_s: float) -> bool:
@@ -132,11 +133,12 @@ def _not_seen(track: Track, sighting: Sighting, time_s: float) -> bool:
     track.showing = None
     colour_blind = sighting.grey and abs(track.contrast[0]) < FAINT <= np.linalg.norm(track.contrast)
     hidden = sighting.moved or colour_blind or sighting.unseen[track.mask].mean() > HIDDEN
-    if track.leak and _remains(track, track.mask, sighting, exactly=bool(hidden)):
+    remains = _remains(track, track.mask, sighting, exactly=bool(hidden))
+    if track.leak and remains:
         track.showing, track.dry_frames, track.last_s = _spread(track, sighting), 0, time_s
         _note_area(track, track.showing, time_s)
         return True
-    if hidden:
+    if hidden and not remains:  # a patch that is called wet and covered by turns, looking the same, is not hidden
         track.dry_frames = 0
         return track.leak or abs(time_s - track.last_s) < PATIENCE_S
     track.dry_frames += 1
