@@ -51,7 +51,7 @@ def _draw(axes: Axes, steps: Sequence[float], zone: str | None, found: dict[int,
     axes.plot(steps, values, marker=".", markersize=4)
     if (missing := np.isnan(values)).any():
         foot = axes.get_xaxis_transform()
-        axes.plot(np.array(steps)[missing], [0.02] * missing.sum(), "|", color="grey", transform=foot, label="not read")
+        axes.plot(np.array(steps)[missing], [0.02] * missing.sum(), "|", color="grey", transform=foot, label="no value")
         axes.legend(frameon=False)
     if np.nanmin(values) > 0 and np.nanmax(values) > LOG_RATIO * np.nanmin(values):
         axes.set_yscale("log")

@@ -91,6 +91,8 @@ class Dial:
     cover: float = 0.0
     """Radius of a plate that hides the pivot."""
     drag_pointers_deg: tuple[float, ...] = ()
+    digital: bool = False
+    """A display in place of the scale and the needle: it looks much like a dial, and is none."""
     font: int = 0
     font_width: float = 0.9
     clutter: int = 0
@@ -142,7 +144,9 @@ def random_dial(rng: np.random.Generator) -> Dial:
     drags: tuple[float, ...] = ()
     if needle.colour == ink and rng.random() < 0.18:
         drags = tuple(rng.uniform(start, end, pick(rng, (1, 1, 2))).tolist())
-    return replace(dial, scales=scales, needle=needle, drag_pointers_deg=drags)
+    return replace(
+        dial, cover=min(dial.cover, 0.6 * needle.length), scales=scales, needle=needle, drag_pointers_deg=drags
+    )
 
 
 def _round_layout(rng: np.random.Generator, dial: Dial) -> tuple[Dial, float, float, float]:
@@ -231,7 +235,7 @@ def _random_needle(rng: np.random.Generator, scale: Scale, ink: Colour, panel: b
         width=width,
         tip_width=min(width, rng.uniform(0.005, 0.025)),
         tail=pick(rng, ("none", "none", "bar") if panel else ("fan", "fan", "fan", "ball", "bar", "bar", "none")),
-        tail_length=rng.uniform(0.05, 0.2) if panel else rng.uniform(0.18, 0.52),
+        tail_length=rng.uniform(0.05, 0.2) if panel else rng.uniform(0.2, 0.58) * scale.radius,
         tail_width=rng.uniform(0.08, 0.24),
         spade=rng.random() < 0.14,
         hub=rng.uniform(0.04, 0.13),

@@ -134,6 +134,10 @@ class _Painter:
                 bolder = scale.major_width if self.dial.seed % 6 == 0 else 1
                 self.ticks([(start + end) / 2], scale.radius, longer, width * bolder, colour)
         self.ticks(scale.angles_deg, scale.radius, major, width * scale.major_width, colour)
+        if self.dial.seed % 11 == 10:  # Wedges in place of bars.
+            for angle in scale.angles_deg:
+                corners = self.dial.point([angle - 1.8, angle + 1.8, angle], np.array([0, 0, major]) + scale.radius)
+                self.shape(corners, colour)
         if scale.arc_line:
             for radius in (scale.radius, scale.radius + scale.tick_length)[: 1 + (self.dial.seed % 5 == 0)]:
                 self.band(scale.angles_deg[0], scale.angles_deg[-1], radius - width / 3, radius + width / 3, colour)
@@ -202,6 +206,12 @@ def paint_face(dial: Dial, size: int, fonts: Sequence[str]) -> tuple[Pixels, lis
     painter = _Painter(dial, size, fonts)
     for _ in range(dial.clutter):
         painter.clutter()
+    if dial.digital:
+        rng = painter.rng
+        painter.shape(rectangle((0, 0), rng.uniform(0, 0.8), rng.uniform(0, 0.4)), tint(rng, 10, 190))
+        if rng.random() < 0.6:
+            painter.print(lettering(f"{rng.uniform(0, 99):.1f}", painter.font), (0, 0), 0.35, tint(rng, 0, 255, 40))
+        return painter.canvas, []
     numerals = [numeral for scale in dial.scales for numeral in painter.scale(scale)]
     for index, scale in enumerate(dial.scales):
         centred = dial.pivot == (0, 0)

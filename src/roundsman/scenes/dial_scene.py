@@ -127,7 +127,8 @@ class _Mount:
             inside = np.asarray(
                 cv2.warpPerspective(face, matrix, region.shape[1::-1], borderMode=cv2.BORDER_REPLICATE), np.uint8
             )
-            self.behind_glass(inside, origin, angle)
+            if not dial.digital:
+                self.behind_glass(inside, origin, angle)
             window = np.zeros(region.shape[:2], np.uint8)
             fill(window, self.pixels(self.outline(0), glass) - origin, 255)
             region[:] = cv2.copyTo(self.weather(inside), window, region.copy())
@@ -143,8 +144,8 @@ class _Mount:
             needle_start=start,
             tip=tip,
             ring=view.project(dial.point(sweep, scale.radius + scale.tick_length / 2)),
-            ticks=view.project([numeral.tick for numeral in numerals]),
-            numerals=view.project([numeral.centre for numeral in numerals]),
+            ticks=view.project(np.reshape([numeral.tick for numeral in numerals], (-1, 2))),
+            numerals=view.project(np.reshape([numeral.centre for numeral in numerals], (-1, 2))),
             numeral_sizes=np.array([numeral.size for numeral in numerals]) * view.radius,
         )
 

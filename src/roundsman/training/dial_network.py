@@ -20,7 +20,7 @@ from roundsman.scenes.dial_face import bundled_fonts
 from roundsman.training.dial_samples import PARTS, Sample, dial_targets, part_targets, render_sample, vary
 
 ENCODER = "mobilenetv3_large_100.ra_in1k"
-CLOSE_UPS, SCENES = 7, 3  # in each batch
+CLOSE_UPS, SCENES = 7, 4  # in each batch
 LEARNING_RATE = 3e-3
 ENCODER_RATE_SHARE = 0.25  # The encoder keeps much of what real photographs taught it.
 RENDERS_KEPT = 3000
@@ -52,7 +52,7 @@ class DialNetwork(nn.Module):  # type: ignore[misc]
         self.merge4 = nn.Sequential(_conv(48, 32), _conv(32, 32))
         self.heat = nn.Conv2d(32, 4 * len(PARTS), 1)
         self.sizes = nn.Conv2d(32, 2, 1)
-        self.dials = nn.Sequential(_conv(48, 32), nn.Conv2d(32, 7, 1))
+        self.dials = nn.Sequential(_conv(48, 32), nn.Conv2d(32, 6, 1))
         with torch.no_grad():  # Start from "nothing here", which is true of nearly every cell.
             self.get_parameter("heat.bias").fill_(-4.5)
             self.get_parameter("dials.1.bias")[0] = -4.0
@@ -87,7 +87,7 @@ def _losses(network: DialNetwork, batch: Sequence[Sample]) -> Tensor:
         dials, parts = network(pictures)
     dials = dials.float()
     target = torch.from_numpy(np.stack([dial_targets(truths) for _, truths in batch]))
-    losses = [_heat_loss(dials[:, :1], target[:, :1]), 2 * _fit_loss(dials[:, 1:], target[:, 1:], target[:, :1])]
+    losses = [2 * _heat_loss(dials[:, :2], target[:, :2]), 2 * _fit_loss(dials[:, 2:], target[:, 2:], target[:, :1])]
     # Parts are taught on the close-ups, and their absence on the scenes that hold no dial.
     taught = [index for index, (_, truths) in enumerate(batch) if index < CLOSE_UPS or not truths]
     parts, count = parts[taught].float().contiguous(), len(PARTS)
@@ -132,7 +132,7 @@ def train(path: Path, *, minutes: float, fonts: Sequence[str], seed: int, checkp
         network.train()
         network.stem.eval()
         batch = []
-        for close_up, count, fresh in ((True, CLOSE_UPS, 2), (False, SCENES, 1)):
+        for close_up, count, fresh in ((True, CLOSE_UPS, 2), (False, SCENES, 2)):
             pool = renders[close_up]
             pool += [render_sample(rng, close_up, fonts) for _ in range(fresh)]  # each is used about three times
             del pool[:-RENDERS_KEPT]

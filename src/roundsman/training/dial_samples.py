@@ -1,7 +1,7 @@
 """Rendered pictures for the dial network, and the maps that it should draw for them."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from roundsman.scenes.dial import Floats, pick, random_dial
 from roundsman.scenes.dial_backdrop import photograph, random_backdrop
-from roundsman.scenes.dial_face import Pixels
+from roundsman.scenes.dial_face import Pixels, fill
 from roundsman.scenes.dial_scene import DialTruth, View, render_scene
 
 Sample = tuple[Pixels, list[DialTruth]]
@@ -39,20 +39,31 @@ def render_sample(rng: np.random.Generator, close_up: bool, fonts: Sequence[str]
     size = SIZE
     views: list[View] = []
     if close_up:
-        tilt = pick(rng, (10, 25, 50)) * rng.random()
+        tilt = pick(rng, (10, 25, 45, 68)) * rng.random()
         views.append(_random_view(rng, rng.normal(size / 2, 6, 2), size * rng.uniform(0.36, 0.5), tilt))
-    for _ in range(0 if close_up else pick(rng, (0, 0, 0, 1, 1, 2, 4, 6))):
+    for _ in range(0 if close_up else pick(rng, (0, 0, 1, 1, 2, 4, 6))):
         radius, centre = np.exp(rng.uniform(np.log(14), np.log(80))), rng.uniform(0.15, 0.85, 2) * size
         if all(np.hypot(*(centre - view.centre)) > 1.35 * (radius + view.radius) for view in views):
-            views.append(_random_view(rng, centre, radius, pick(rng, (25, 50, 65)) * rng.random()))
+            views.append(_random_view(rng, centre, radius, pick(rng, (rng.uniform(0, 30), rng.uniform(20, 68)))))
+    digital = not close_up and rng.random() < 0.25
+    if digital:
+        views = [
+            _random_view(rng, rng.normal(size / 2, 12, 2), pick(rng, (96, rng.uniform(20, 100))), 40 * rng.random())
+        ]
     mounted = []
     for view in views:
-        dial = random_dial(rng)
+        dial = replace(random_dial(rng), digital=digital)
         share = rng.uniform(-0.02, 0.01) if rng.random() < 0.12 else rng.uniform(0, 1.04)
         mounted.append((dial, dial.scales[0].values[0] + share * dial.scales[0].span, view))
     backdrop = cv2.resize(random_backdrop(rng, pick(rng, (size, size, size, size // 3))), (size, size))
     picture, truths = render_scene(np.asarray(backdrop), mounted, fonts)
-    return photograph(rng, picture, 1.0 if close_up else 0.7), truths
+    if rng.random() < 0.2 and (close_up or digital or not truths):  # Far away, and enlarged by the crop.
+        small = int(rng.integers(90 if close_up else 40, 160))
+        picture = photograph(rng, np.asarray(cv2.resize(picture, (small, small), interpolation=cv2.INTER_AREA)), 0.5)
+        picture = np.asarray(cv2.resize(picture, (size, size), interpolation=cv2.INTER_CUBIC))
+    else:
+        picture = photograph(rng, picture, 1.0 if close_up else 0.7)
+    return picture, [] if digital else truths
 
 
 def vary(rng: np.random.Generator, sample: Sample) -> Sample:
@@ -115,20 +126,19 @@ def part_targets(truths: Sequence[DialTruth]) -> Maps:
 
 
 def dial_targets(truths: Sequence[DialTruth]) -> Maps:
-    """Heat at each dial's middle; then the way there, the log of its ellipse, and the log size of its case."""
+    """Heat at each dial's middle, and its face; then the way to the middle, and the log size of face and case."""
     size = SIZE // DIAL_STRIDE
-    maps = np.zeros((7, size, size), np.float32)
+    maps, faces = np.zeros((6, size, size), np.float32), np.zeros((SIZE, SIZE), np.uint8)
     grid = np.stack(np.meshgrid(np.arange(size), np.arange(size)))
     for truth in truths:
-        middle = truth.rim.mean(0)
-        variances, axes = np.linalg.eigh(np.cov(truth.rim.T, bias=True))
-        radii = np.sqrt(2 * variances)
-        shape = axes @ np.diag(np.log(radii / 48)) @ axes.T
-        heat = _spots(_cells(middle, DIAL_STRIDE), size, max(0.8, radii.mean() / DIAL_STRIDE / 6))
+        fill(faces, truth.rim, 255)
+        middle, radius = truth.rim.mean(0), np.sqrt(cv2.contourArea(truth.rim.astype(np.float32)) / np.pi)
+        heat = _spots(_cells(middle, DIAL_STRIDE), size, max(0.8, radius / DIAL_STRIDE / 6))
         near = heat > maps[0]
         maps[0] = np.maximum(maps[0], heat / max(heat.max(), 0.5))
-        way = (_cells(middle, DIAL_STRIDE)[:, None, None] - grid) * DIAL_STRIDE / radii.mean()
-        case = np.log(np.sqrt(np.prod(truth.box[2:] - truth.box[:2]) / np.prod(np.ptp(truth.rim, axis=0))))
-        maps[1:3, near] = way[:, near]
-        maps[3:, near] = np.array([shape[0, 0], shape[1, 1], shape[0, 1], case])[:, None]
+        way = (_cells(middle, DIAL_STRIDE)[:, None, None] - grid) * DIAL_STRIDE / radius
+        case = np.sqrt(np.prod(truth.box[2:] - truth.box[:2]) / np.prod(np.ptp(truth.rim, axis=0)))
+        maps[2:4, near] = way[:, near]
+        maps[4:, near] = np.log([radius / 48, case])[:, None]
+    maps[1] = cv2.resize(faces, (size, size), interpolation=cv2.INTER_AREA) / 255
     return maps

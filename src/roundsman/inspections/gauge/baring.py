@@ -13,11 +13,14 @@ from roundsman.geometry import Box
 from roundsman.inspections.gauge.calibration import Calibration
 from roundsman.inspections.gauge.fixed import FixedDial, cut_window, window_matrix
 from roundsman.inspections.gauge.polar import UnclearError, apply, heading, near, sample
-from roundsman.inspections.gauge.sweep import NOISE_FLOOR, ROWS, Sweep
+from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
+from roundsman.inspections.gauge.sweep import NOISE_FLOOR, ROWS, WIDEST_NEEDLE_DEG, Sweep
 
 WORKING_RADIUS = 120  # pixels; a larger dial is shrunk to this
-MARGIN = 0.2  # of the scale's radius, around the gauge, for the camera to shift in
+MARGIN = 0.3  # of the scale's radius, around the gauge, for the camera to shift in
 INNER, OUTER = 0.3, 0.92  # of that radius: clear of the hub and of the ticks
+# A panel meter's hub is often hidden, and its short arc says little of where it is.
+SHORT_INNER, HUB_DOUBT, SHORT_HUB_DOUBT = 0.5, 0.008, 0.05
 OVERRUN_DEG = 15  # searched past each end of a short scale
 COLOURED = 45  # levels between a needle's brightest and darkest channel
 
@@ -34,9 +37,13 @@ def fix_dial(
     zoom = min(WORKING_RADIUS / radius, 1)
     size = (round(window.width * zoom), round(window.height * zoom))
     plane = (np.linalg.inv(window_matrix(window, size)) @ np.vstack([calibration.plane, (0, 0, 1)]))[:2]
-    middle, half = (marks[0] + marks[-1]) / 2, np.ptp(marks) / 2
-    half = 180 if half > 100 else half + OVERRUN_DEG
-    sweep = Sweep(plane, INNER, OUTER, float(middle - half), float(middle + half))
+    middle, half = float(marks[0] + marks[-1]) / 2, float(np.ptp(marks)) / 2
+    if 2 * half > WIDE_SWEEP_DEG:
+        sweep = Sweep(plane, INNER, OUTER, middle - 180, middle + 180, HUB_DOUBT)
+    else:
+        sweep = Sweep(
+            plane, SHORT_INNER, OUTER, middle - half - OVERRUN_DEG, middle + half + OVERRUN_DEG, SHORT_HUB_DOUBT
+        )
 
     cuts = [cut_window(to_rgb(picture), window, size) for picture in pictures]
     watched = cut_window(ignored.astype(np.uint8), window, size) == 0
@@ -46,10 +53,9 @@ def fix_dial(
     sweep, needle_ink, angle = _needle_look(aligned, sweep, calibration.needle_deg)
     bare = np.median(aligned, 0).astype(np.uint8) if len(aligned) > 2 else aligned[0]
     still, ink = sweep.plainest(sweep.ink(bare))
-    if len(aligned) <= 2:
-        bare = _painted_out(bare, sweep, angle)
-    elif ink > 0.3 * needle_ink:
-        bare = _painted_out(bare, sweep, still)
+    if len(aligned) <= 2 or ink > 0.3 * needle_ink:
+        hidden = angle if len(aligned) <= 2 else still
+        bare, sweep = _painted_out(bare, sweep, hidden), replace(sweep, hidden_deg=hidden)
     return FixedDial(zone, calibration.box, window, bare, watched, sweep, needle_ink, calibration.scale)
 
 
@@ -71,8 +77,7 @@ def _needle_look(cuts: Sequence[Pixels], sweep: Sweep, known_deg: float | None) 
     shown = np.flatnonzero(along > max(0.25 * np.percentile(along, 75), NOISE_FLOOR))
     if len(shown) < ROWS // 4:
         raise UnclearError("no needle can be made out")
-    radii = np.linspace(sweep.inner, sweep.outer, ROWS)
-    fitted = replace(sweep, inner=float(radii[shown[0]]), outer=float(radii[shown[-1]]))
+    fitted = replace(sweep, inner=float(sweep.radii[shown[0]]), outer=float(sweep.radii[shown[-1]]))
     return fitted, float(np.median(along[shown])), first
 
 
@@ -86,8 +91,20 @@ def _along(sweep: Sweep, pixels: Pixels, angle_deg: float) -> NDArray[np.float32
 
 
 def _painted_out(pixels: Pixels, sweep: Sweep, angle_deg: float) -> Pixels:
-    """Covers the needle, its tail and its shadow with the colour of the face around them."""
-    outline = np.array([(-0.6, -0.16), (-0.1, -0.1), (1, -0.06), (1, 0.06), (-0.1, 0.1), (-0.6, 0.16)])
+    """Covers the needle and its tail with the colour of the face, and as little else as may be.
+
+    Print that is painted out would pass for a needle in later frames.
+    """
+    ink, column = sweep.ink(pixels), _column(sweep, angle_deg)
+    reach = min(sweep.columns(WIDEST_NEEDLE_DEG / 2), column)
+    inked = ink[:, column - reach : column + reach + 1] > 0.3 * np.median(_along(sweep, pixels, angle_deg))
+    runs = sum(np.logical_and.accumulate(side, 1).sum(1) for side in (inked[:, reach:], inked[:, reach::-1]))
+    widths = np.radians(runs * (sweep.angles[1] - sweep.angles[0])) * sweep.radii
+    root, tip = (float(np.median(part)) / 2 + 0.02 for part in np.split(widths, 2))
+    half = [(0, root + 0.01), (0.5, root), (1, tip)]
+    if sweep.last_deg - sweep.first_deg > 300:
+        half = [(-0.7, 0.2), (-0.1, 0.08), *half]
+    outline = np.array([*half, *((x, -y) for x, y in half[::-1])])
     corners = apply(sweep.plane, outline @ heading([angle_deg, angle_deg + 90]))
     mask = np.zeros(pixels.shape[:2], np.uint8)
     cv2.fillPoly(mask, [np.round(corners).astype(np.int32)], 1)

@@ -8,7 +8,7 @@ import numpy as np
 from roundsman.errors import RoundsmanError
 from roundsman.geometry import Box
 from roundsman.inspections.gauge.dial import Dial
-from roundsman.inspections.gauge.needle import parallax_limit
+from roundsman.inspections.gauge.needle import parallax_share
 from roundsman.inspections.gauge.polar import Floats, apply, bearing, fit_circle, heading, near
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
 from roundsman.inspections.gauge.scale import Scale
@@ -33,11 +33,15 @@ class Calibration:
 def from_dial(dial: Dial, size: tuple[int, int]) -> Calibration:
     ring, needle, scale, hub = dial.ring, dial.needle, dial.scale, dial.hub
     assert ring and needle and scale and hub is not None  # noqa: PT018 - only a dial that was read comes here
-    hub = needle.root + needle.direction * ((hub - needle.root) @ needle.direction)
+    # The hub lies on the needle's line. A short arc leaves it most in doubt along the arc's own axis.
+    normal, axis = np.array([-needle.direction[1], needle.direction[0]]), heading(ring.middle_deg)
+    give = normal + (0 if ring.sweep_deg > WIDE_SWEEP_DEG else 4) * axis * (axis @ normal)
+    hub = hub + give * ((needle.root - hub) @ normal) / (give @ normal)
     # Parallax carries the hub off the pivot, and with it the place where the needle seems to meet each mark.
-    axis, most = parallax_limit(dial.face)
-    raised = np.clip((hub - ring.pivot) @ axis, -most * ring.radius, most * ring.radius) * axis
-    marks = ring.points(np.array(scale.angles_deg)) + raised * (ring.sweep_deg > WIDE_SWEEP_DEG)
+    axis, slope = dial.face.outline.tilt
+    share, doubt = parallax_share(ring, slope)
+    marks = ring.points(np.array(scale.angles_deg)) + share * ((hub - ring.pivot) @ axis) * axis
+    scale = replace(scale, doubts_deg=tuple(np.hypot(scale.doubts_deg, doubt).tolist()))
     radius = np.linalg.norm(marks - hub, axis=1).mean()
     plane = np.column_stack([dial.face.matrix[:, :2] * radius, apply(dial.face.matrix, hub)])
     scale = replace(scale, angles_deg=tuple(near(bearing(marks - hub), ring.middle_deg).tolist()))

@@ -45,7 +45,7 @@ def choose_scale(face: Face, maps: Maps, ring: Ring, printed: Print, hints: Hint
     scale, row = scales[index], printed.rows[index]
     if not row.point_is_clear:
         raise UnclearError("the numerals disagree on the decimal point; give the range")
-    unsigned = scale.high <= 0 and not any("-" in numeral.text for numeral in row.numerals)
+    unsigned = scale.high <= 0 and not any(text[0] == "-" for numeral in row.numerals for text, _ in numeral.readings)
     if unsigned and not units.is_pressure(units.standard(hints.unit or scale.unit or "")):
         raise UnclearError("the numerals fall clockwise with no minus sign; give the range, left end first")
     return replace(scale, unit=hints.unit or scale.unit), row

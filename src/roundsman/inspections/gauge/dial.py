@@ -12,7 +12,8 @@ from roundsman.inspections.gauge.ring import Ring, find_ring, squared_up
 from roundsman.inspections.gauge.rows import read_print
 from roundsman.inspections.gauge.scale import Reading, Scale
 
-SURE_DIAL = 0.5  # what the network must say of a face on which no scale shows, for it to count as a dial
+# What the network must say of a face whose numerals were not read, with a needle and without, for it to be a dial.
+LIKELY_DIAL, SURE_DIAL = 0.5, 0.7
 MOST_STRETCH = 2.4  # of the face's ellipse: a view from 65 degrees aside, past which parallax rules
 
 
@@ -33,7 +34,11 @@ class Dial:
 def read_dials(picture: Pixels, hints: Hints) -> list[Dial]:
     """Every dial in a picture, the largest first."""
     dials = [read_dial(picture, face, hints) for face in find_faces(picture)]
-    return [dial for dial in dials if dial.needle or dial.scale or dial.face.outline.score > SURE_DIAL]
+    return [
+        dial
+        for dial in dials
+        if dial.row or (dial.ring and dial.face.outline.score > (LIKELY_DIAL if dial.needle else SURE_DIAL))
+    ]
 
 
 def read_dial(picture: Pixels, face: Face, hints: Hints) -> Dial:
@@ -45,7 +50,7 @@ def read_dial(picture: Pixels, face: Face, hints: Hints) -> Dial:
         dial = Dial(face, ring, find_hub(maps, ring))
         needle = find_needle(face, maps, ring)
         dial = replace(dial, needle=needle)
-        scale, row = choose_scale(face, maps, ring, read_print(face, maps, ring), hints)
+        scale, row = choose_scale(face, maps, ring, read_print(face, maps, ring, needle), hints)
         dial = replace(dial, scale=scale, row=row)
         if face.outline.stretch > MOST_STRETCH:
             raise UnclearError("the dial is seen too far from the side")

@@ -23,6 +23,7 @@ SEARCH_SIDES = (960, 480, 240, 128)  # the network knows radii of 14 to 110 pixe
 LEAST_HEAT = 0.12  # low, as every candidate gets a closer look
 MOST_CANDIDATES = 40
 LEAST_CLOSE_HEAT = 0.2
+LEAST_RADIUS = 14  # pixels of the picture
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Outline:
     def stretch(self) -> float:
         """The long axis over the short one."""
         return float(np.linalg.cond(self.shape))
+
+    @property
+    def tilt(self) -> tuple[Floats, float]:
+        """The short axis, along which what stands above the face is displaced, and by how much for its height."""
+        return np.linalg.svd(self.shape)[2][1], float(np.sqrt(max(self.stretch**2 - 1, 0)))
 
     @property
     def points(self) -> Floats:
@@ -162,20 +168,29 @@ def _look_closer(picture: Pixels, outline: Outline) -> Face | None:
         offset, shape, score = (np.mean(each, 0) for each in zip(*views, strict=True))
         face = replace(face, outline=replace(face.outline, score=float(score)))
         face = face.reshaped(picture, FACE_MIDDLE + offset, shape)
+        if face.outline.radius < LEAST_RADIUS or face.outline.stretch > 4:
+            return None
     return face
 
 
 def _outlines(rgb: Pixels, least: float) -> list[Outline]:
     height, width = rgb.shape[:2]
     dials = _run(np.asarray(cv2.copyMakeBorder(rgb, 0, -height % 32, 0, -width % 32, cv2.BORDER_REPLICATE)))[0]
+    heat, faces = _sigmoid(dials[:2])
+    pieces = cv2.connectedComponents((faces > 0.4).astype(np.uint8), connectivity=4)[1]
     outlines = []
-    for place, score in zip(*peaks(_sigmoid(dials[0]), least), strict=True):
-        cell = np.clip(np.round(place).astype(int), 0, np.array(dials.shape[:0:-1]) - 1)
-        way_x, way_y, xx, yy, xy, case = dials[1:, cell[1], cell[0]].astype(float)
-        log_radii, axes = np.linalg.eigh([[xx, xy], [xy, yy]])
-        radii = 48 * np.exp(log_radii)
-        centre = (cell + 0.5) * 8 - 0.5 + np.array([way_x, way_y]) * radii.mean()
-        outlines.append(Outline(centre, axes * radii @ axes.T, float(np.exp(case)), float(score)))
+    for place, score in zip(*peaks(heat, least), strict=True):
+        x, y = np.clip(np.round(place).astype(int), 0, np.array(heat.shape[::-1]) - 1)
+        way_x, way_y, log_radius, log_case = dials[2:, y, x].astype(float)
+        radius, shape = 48 * np.exp(log_radius), np.eye(2)
+        centre = (np.array([x, y]) + 0.5) * 8 - 0.5 + np.array([way_x, way_y]) * radius
+        # The tilt is in the second moments of the face, unless that has run into a neighbour's.
+        moments = cv2.moments(faces * (pieces == pieces[y, x]))
+        if pieces[y, x] and moments["m00"] > 16 and 0.4 < 64 * moments["m00"] / (np.pi * radius**2) < 1.6:
+            spreads, axes = np.linalg.eigh([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
+            stretch = min(np.sqrt(spreads[1] / max(spreads[0], 1)), 3)
+            shape = axes * [stretch**-0.5, stretch**0.5] @ axes.T
+        outlines.append(Outline(centre, shape * radius, float(np.exp(log_case)), float(score)))
     return outlines
 
 

@@ -16,7 +16,16 @@ def unread(box: Box, cause: str, zone: str | None = None) -> Finding:
 
 
 def read(box: Box, reading: Reading, scale: Scale, score: float, zone: str | None = None) -> Finding:
-    finding = Finding(None, score, box, zone, reading.value, scale.unit, reading.uncertainty, verdict=Verdict.PASS)
+    finding = Finding(
+        None,
+        None if reading.value is None else score,
+        box,
+        zone,
+        reading.value,
+        scale.unit,
+        reading.uncertainty,
+        verdict=Verdict.PASS,
+    )
     if reading.off_scale is None:
         return finding
     side = "below" if reading.off_scale == "under-range" else "above"

@@ -6,17 +6,20 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.frames.alignment import Aligner, Alignment
-from roundsman.frames.frame import Pixels, resize
+from roundsman.frames.frame import Pixels, fit, resize, to_grey
 from roundsman.geometry import Box
-from roundsman.inspections.gauge.polar import Floats, apply, heading, sample
+from roundsman.inspections.gauge.polar import Floats, Map, apply, heading, sample
 from roundsman.inspections.gauge.scale import Scale
 from roundsman.inspections.gauge.sweep import BareDial, Sweep
 
-ALIGN_SIDE = 80  # enough for the numerals to fix the turn; the cost grows with its square
+SETTLED_TURN_DEG = 1.0
+RESTLESS_RADIUS = 0.55  # of the scale
+ALIGN_SIDE = 96  # enough for the numerals to fix the turn; the cost grows with its square
 
 
 def cut_window(pixels: Pixels, window: Box, size: tuple[int, int]) -> Pixels:
@@ -56,12 +59,38 @@ class FixedDial:
 
     @cached_property
     def _aligner(self) -> Aligner:
-        return Aligner(self.bare, longest=ALIGN_SIDE, mask=None if self.watched.all() else self.watched)
+        return Aligner(self._still_parts(self.bare), longest=ALIGN_SIDE)
+
+    @cached_property
+    def _restless(self) -> Map:
+        """At the size of alignment: 1 where the broad part of the needle moves, and in ignored areas."""
+        mask = (~self.watched).astype(np.float32)
+        swept = heading(np.linspace(self.sweep.first_deg, self.sweep.last_deg, 40)) * RESTLESS_RADIUS
+        hull = cv2.convexHull(np.round(apply(self.sweep.plane, np.vstack([swept, (0, 0)]))).astype(np.int32))
+        cv2.fillConvexPoly(mask, hull, 1)
+        return np.asarray(cv2.blur(fit(mask, ALIGN_SIDE), (5, 5)), np.float32)
+
+    def _still_parts(self, cut: Pixels) -> Pixels:
+        """Small and grey, with the needle smoothed away, as it would outweigh the print."""
+        small = resize(to_grey(cut), *self._restless.shape[::-1])
+        return np.asarray(
+            cv2.blendLinear(cv2.blur(small, (25, 25)), small, self._restless, 1 - self._restless), np.uint8
+        )
 
     def look(self, pixels: Pixels, window: Box) -> tuple[Pixels, Alignment]:
         """The window's pixels, and how they lie against the taught ones."""
         cut = cut_window(pixels, window, self.size)
-        return cut, self._aligner.align(cut)
+        enlarge = window_matrix(Box(0, 0, *self.size), (self._restless.shape[1], self._restless.shape[0]))
+        whole, left = Alignment(np.eye(2, 3), 0.0), cut
+        # A round dial barely changes as it turns, so one fit stops short of the whole turn.
+        for _ in range(3):
+            step = self._aligner.align(self._still_parts(left))
+            matrix = whole.matrix @ enlarge @ np.vstack([step.matrix, (0, 0, 1)]) @ np.linalg.inv(enlarge)
+            whole = Alignment(matrix, step.match)
+            if abs(step.turn_deg) < SETTLED_TURN_DEG:
+                break
+            left = whole.undo(to_grey(cut))
+        return cut, whole
 
     def points(self, window: Box, alignment: Alignment, angles_deg: Floats, radius: float) -> Floats:
         """Places on the dial, in the pixels of a frame."""

@@ -17,6 +17,7 @@ from roundsman.inspections.gauge.scale import Scale
 # One standard deviation of a mark's angle, by how it was found.
 TICK_DOUBT_DEG, NUMERAL_DOUBT_DEG = 0.4, 1.5
 OFF_LINE_DEG = 2.0  # a mark further than this from the line through the others is not on it
+END_PLAY_DEG = 6  # the ends of the ring are found this well
 DIVISIONS = (2, 3, 4, 5, 6, 8, 10, 15, 20, 25)
 
 
@@ -39,7 +40,9 @@ def scale_from_row(face: Face, maps: Maps, ring: Ring, row: Row, *, outer: bool)
     for side in (-1, 1):
         marks = _extended(marks[::side], side * step, ticks, ring, linear)[::side]
     if not linear:
-        marks = _subdivided(face, ring, marks) if outer else _with_bends(marks)
+        marks = _subdivided(face, ring, marks, outer)
+    elif len(marks) > 3:
+        marks = [marks[0], *_first_division(face, ring, marks, outer), *marks[1:]]
     return _scale(marks)
 
 
@@ -121,7 +124,7 @@ def _extended(marks: list[Mark], step: float, ticks: Floats, ring: Ring, linear:
         last, before = marks[-1], marks[max(len(marks) - 3, 0) if linear else -2]
         pitch = (last.angle_deg - before.angle_deg) / (last.value - before.value) * step
         room = (end - last.angle_deg) / pitch
-        if room < 0.2:
+        if room * abs(pitch) < END_PLAY_DEG or (last.value == 0 and room < 0.4):
             return marks
         doubt = last.doubt_deg + (0.3 if linear else 0.1 * abs(pitch))
         tick = _snapped(last.angle_deg + pitch, ticks, 1.5 * OFF_LINE_DEG if linear else 0.3 * abs(pitch))
@@ -133,7 +136,7 @@ def _extended(marks: list[Mark], step: float, ticks: Floats, ring: Ring, linear:
         elif room > 0.9:
             marks.append(Mark(last.angle_deg + pitch, last.value + step, doubt + 0.5))
         else:
-            share = np.floor(room * 4 + 0.3) / 4
+            share = 0.5 if abs(room - 0.5) < 0.15 else np.floor(room * 5 + 0.4) / 5
             return (
                 marks
                 if share == 0
@@ -149,34 +152,51 @@ def _bend_doubts(marks: list[Mark]) -> list[float]:
     return [float(each) for each in np.diff(angles) * np.maximum(np.r_[bends, 0], np.r_[0, bends]) / 12]
 
 
-def _with_bends(marks: list[Mark]) -> list[Mark]:
-    doubtful = marks[:1]
-    for (before, after), bend in zip(pairwise(marks), _bend_doubts(marks), strict=True):
-        doubtful += [*_between(before, after, bend, np.zeros(0)), after]
-    return doubtful
-
-
-def _subdivided(face: Face, ring: Ring, marks: list[Mark]) -> list[Mark]:
+def _subdivided(face: Face, ring: Ring, marks: list[Mark], outer: bool) -> list[Mark]:
     """On a crooked scale the minor ticks become marks too, in each division where all of them can be counted."""
-    grey = to_grey(face.pixels).astype(np.float32)
     fine = marks[:1]
     for (before, after), bend in zip(pairwise(marks), _bend_doubts(marks), strict=True):
-        angles = np.arange(before.angle_deg - 2, after.angle_deg + 2, 0.1)
-        ink = sample(grey, rays(ring.centre, angles, ring.radius + np.arange(-3, 4))).mean(0, keepdims=True)
-        ink = (cv2.GaussianBlur(ink, (0, 0), 8) - cv2.GaussianBlur(ink, (0, 0), 2))[0]
-        ink *= np.sign(np.interp([before.angle_deg, after.angle_deg], angles, ink).sum())
-        summits = (ink[1:-1] > ink[:-2]) & (ink[1:-1] >= ink[2:]) & (ink[1:-1] > 0.25 * np.percentile(ink, 90))
-        found = angles[1:-1][summits]
-        minors = found[(found > before.angle_deg + 0.8) & (found < after.angle_deg - 0.8)]
-        fine += [*_between(before, after, bend, minors), after]
+        angle, value, doubt = (np.array(before) + after) / 2
+        minors = _minor_marks(face, ring, before, after) if outer else []
+        fine += [*(minors or [Mark(angle, value, float(np.hypot(doubt, bend)))]), after]
     return fine
 
 
-def _between(before: Mark, after: Mark, bend_deg: float, minors: Floats) -> list[Mark]:
+def _first_division(face: Face, ring: Ring, marks: list[Mark], outer: bool) -> list[Mark]:
+    """Where a stop pin has moved the first mark up, the ticks after it keep the pace of the rest of the scale."""
+    first, second, later = marks[0], marks[1], marks[3]
+    pace = (later.value - second.value) / (later.angle_deg - second.angle_deg)
+    short = first.angle_deg - (second.angle_deg - (second.value - first.value) / pace)
+    if not OFF_LINE_DEG < short < (second.angle_deg - first.angle_deg) / 2:
+        return []
+    minors = _minor_marks(face, ring, first, second) if outer else []
+    gaps = [np.diff(_minor_ticks(face, ring, *division)) for division in ((first, second), (second, marks[2]))]
+    if outer and not minors and min(map(len, gaps)) > 2:
+        squeeze = (second.angle_deg - first.angle_deg) / (second.angle_deg - first.angle_deg + short)
+        if np.median(gaps[0]) / np.median(gaps[1]) < (1 + squeeze) / 2:
+            return []  # this maker squeezed the whole division
+    return minors or [
+        Mark(first.angle_deg + short, first.value + 2 * short * pace, float(np.hypot(second.doubt_deg, short / 4)))
+    ]
+
+
+def _minor_ticks(face: Face, ring: Ring, before: Mark, after: Mark) -> Floats:
+    angles = np.arange(before.angle_deg - 2, after.angle_deg + 2, 0.1)
+    band = ring.points(angles) + rays(np.zeros(2), angles, np.arange(-3, 4))
+    ink = sample(to_grey(face.pixels).astype(np.float32), band).mean(0, keepdims=True)
+    ink = (cv2.GaussianBlur(ink, (0, 0), 8) - cv2.GaussianBlur(ink, (0, 0), 2))[0]
+    ink *= np.sign(np.interp([before.angle_deg, after.angle_deg], angles, ink).sum())
+    found = angles[1:-1][(ink[1:-1] > ink[:-2]) & (ink[1:-1] >= ink[2:]) & (ink[1:-1] > 0.25 * np.percentile(ink, 95))]
+    return np.asarray(found[(found > before.angle_deg + 0.8) & (found < after.angle_deg - 0.8)])
+
+
+def _minor_marks(face: Face, ring: Ring, before: Mark, after: Mark) -> list[Mark]:
+    """The ticks on the ring between two marks, if they make a round number of smoothly spaced divisions."""
+    minors = _minor_ticks(face, ring, before, after)
     gaps = np.diff([before.angle_deg, *minors, after.angle_deg])
-    doubt = max(before.doubt_deg, after.doubt_deg)
-    if len(gaps) in DIVISIONS and np.abs(np.diff(np.log(gaps))).max() < 0.35:
-        values = np.linspace(before.value, after.value, len(gaps) + 1)[1:-1]
-        return [Mark(angle, value, doubt) for angle, value in zip(minors, values, strict=True)]
-    middle = (np.array(before) + after) / 2
-    return [Mark(middle[0], middle[1], float(np.hypot(doubt, bend_deg)))]
+    if len(gaps) not in DIVISIONS or np.abs(np.diff(np.log(gaps))).max() > 0.35:
+        return []
+    values = np.linspace(before.value, after.value, len(gaps) + 1)[1:-1]
+    return [
+        Mark(angle, value, max(before.doubt_deg, after.doubt_deg)) for angle, value in zip(minors, values, strict=True)
+    ]

@@ -51,7 +51,7 @@ class GaugeModel(Model):
         try:
             window, cut, alignment = self._locate(dial, frame, zoom)
             angle, doubt, coverage = dial.band.find_needle(dial.sweep.ink(cut, alignment.matrix))
-            finding = findings.read(box, dial.scale.read(angle, doubt), dial.scale, coverage, dial.zone)
+            finding = findings.read(box, dial.scale.read(angle, doubt, snap=False), dial.scale, coverage, dial.zone)
         except UnclearError as error:
             return findings.unread(box, unusable(frame.pixels) or str(error), dial.zone), Evidence()
         return finding, _evidence(dial, window, alignment, angle) if explain else Evidence()
@@ -64,6 +64,8 @@ class GaugeModel(Model):
         home = np.array([window.x0 + window.x1, window.y0 + window.y1]) / 2
         most = zoom * max(MOST_SHIFT_RADII * dial.radius_px, MOST_SHIFT_SHARE * max(self.size))
         cut, alignment = dial.look(frame.pixels, window)
+        if cause := unusable(cut):
+            raise UnclearError(f"the dial is covered or unlit: there, {cause}")
         if alignment.match < LEAST_MATCH:
             whole = self._scene_aligner.align(resize(frame.pixels, *self.scene.shape[::-1]))
             if whole.match < LEAST_SCENE_MATCH:

@@ -9,6 +9,7 @@ import re
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from roundsman.inspections.gauge.lettering import Patch
@@ -16,7 +17,7 @@ from roundsman.inspections.gauge.lettering import Patch
 # What a numeral counts for when it has to be amended to fit. As printed, it counts 1.
 LOST_POINT, INVENTED_POINT = 0.65, 0.4
 LOST_MINUS, INVENTED_MINUS = 0.85, 0.7
-LEADING_ZERO = 1.4  # "0.5" and "05" both prove that the scale has decimals
+LEADING_ZERO = 1.4  # "0.5", and "05" nearly as well, proves that the scale has decimals
 STEP_RATIOS = (1, 2, 3, 4, 1.5, 2.5, 5)
 STEADY = 0.1  # log ratio of two neighbouring paces that still counts as linear
 MOST_BEND = 1.0  # the same, on the most crooked scales
@@ -34,8 +35,16 @@ class Numeral:
     radius: float  # with the ring at 1
     depth: float  # half its extent along the radius, in the same unit
     ticked: bool
-    text: str = ""
-    confidence: float = 0.0
+    readings: tuple[tuple[str, float], ...] = ()  # each text that it was read as, with the confidence
+
+    @cached_property
+    def meanings(self) -> dict[float, float]:
+        """The values that it may stand for, each with the support that it gives."""
+        supports: dict[float, float] = {}
+        for text, confidence in self.readings:
+            for value, share in _meanings(text).items():
+                supports[value] = max(supports.get(value, 0), share * confidence)
+        return supports
 
 
 @dataclass(frozen=True)
@@ -60,22 +69,23 @@ class Row:
 
         def support(factor: float) -> float:
             pairs = zip(self.numerals, self.values, strict=True)
-            return sum(meanings(numeral).get(round(value * factor, 9), 0) for numeral, value in pairs)
+            return sum(numeral.meanings.get(round(value * factor, 9), 0) for numeral, value in pairs)
 
         return support(1) - max(support(10), support(0.1)) >= CLEAR_MARGIN
 
 
-def meanings(numeral: Numeral) -> dict[float, float]:
-    """The values that a numeral may stand for, each with the support that it gives."""
-    found = re.fullmatch(r"\.?(-*)\.?(\d+)(?:\.+(\d+))?[-.]*", numeral.text)
-    if not found or len(found[2] + (found[3] or "")) > 6:
+def _meanings(text: str) -> dict[float, float]:
+    found = re.fullmatch(r"(?:\.?(-+))?(\.?)(\d+)(?:\.+(\d+))?[-.]*", text)
+    if not found or len(found[3] + (found[4] or "")) > 6:
         return {}
-    minus, whole, decimals = found[1], found[2], found[3] or ""
+    minus, bare_point, whole, decimals = found[1], found[2], found[3], found[4] or ""
     digits = whole + decimals
     if not int(digits):
-        return {0.0: numeral.confidence * (1 if len(whole) == 1 else 0.3)}
-    if digits[0] == "0":
-        sizes = {float(f"0.{digits[1:]}"): LEADING_ZERO}
+        return {0.0: 1 if len(whole) == 1 else 0.3}
+    if bare_point and not decimals:
+        sizes = {float(f"0.{digits}"): 1.0, float(f"0.{digits[1:]}" if digits[0] == "0" else digits): LOST_POINT}
+    elif digits[0] == "0":
+        sizes = {float(f"0.{digits[1:]}"): LEADING_ZERO if decimals else 1.2}
     elif decimals:
         sizes = {float(f"{whole}.{decimals}"): 1.0, float(digits): INVENTED_POINT}
     else:
@@ -83,13 +93,13 @@ def meanings(numeral: Numeral) -> dict[float, float]:
         if len(digits) in (2, 3):
             sizes[int(digits) / 10] = LOST_POINT
     signs = {-1: 1.0, 1: INVENTED_MINUS} if minus else {1: 1.0, -1: LOST_MINUS}
-    return {sign * size: numeral.confidence * a * b for size, a in sizes.items() for sign, b in signs.items()}
+    return {sign * size: a * b for size, a in sizes.items() for sign, b in signs.items()}
 
 
 def best_row(numerals: Sequence[Numeral]) -> Row | None:
     """The best path of three numerals or more, by dynamic programming over its last two."""
     ordered = sorted(numerals, key=lambda numeral: numeral.angle_deg)
-    nodes = [(numeral, value, support) for numeral in ordered for value, support in meanings(numeral).items()]
+    nodes = [(numeral, value, support) for numeral in ordered for value, support in numeral.meanings.items()]
     ending: list[list[Row]] = []
     for numeral, value, support in nodes:
         rows = []

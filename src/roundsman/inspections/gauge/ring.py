@@ -23,8 +23,9 @@ from roundsman.inspections.gauge.polar import (
 
 RING_HEAT = 0.2
 LEAST_SWEEP_DEG = 40
-WIDE_SWEEP_DEG = 170  # a shorter arc does not pin down an ellipse, nor the point where its ticks meet
+WIDE_SWEEP_DEG = 170  # a shorter arc does not pin down an ellipse, nor tell parallax from an error in the pivot
 RING_TOLERANCE = 7.0  # face pixels: about half a tick
+PERSPECTIVE = 0.2  # of the radius, at 45 degrees: what a phone held close gives
 TICK_HEAT = 0.15
 END_HEAT = 0.15
 
@@ -100,7 +101,12 @@ def find_ring(face: Face, maps: Maps) -> Ring:
     first, last = _extent(bearing(points[kept] - centre))
     if last - first < LEAST_SWEEP_DEG or not 0.4 < radius / FACE_RADIUS < 3:
         raise UnclearError("no scale can be made out")
-    pivot = _convergence(face, centre, radius, first, last) if last - first > WIDE_SWEEP_DEG else centre
+    pivot = _convergence(face, centre, radius, first, last)
+    if last - first > WIDE_SWEEP_DEG:
+        # Perspective moves the pivot along the short axis only, and only on a tilted dial; the rest is mostly noise.
+        axis, slope = face.outline.tilt
+        along = np.clip((pivot - centre) @ axis, -PERSPECTIVE * slope * radius, PERSPECTIVE * slope * radius) * axis
+        pivot = centre + along + 0.3 * (pivot - centre - along)
     ends = []
     for heat in (maps.start, maps.end):
         places, _ = peaks(heat, END_HEAT)
@@ -118,6 +124,10 @@ def find_ring(face: Face, maps: Maps) -> Ring:
 def major_ticks(maps: Maps) -> tuple[Floats, Floats]:
     """The places of the ticks that look as if they carry a numeral, and how much so."""
     places, heights = peaks(maps.tick, TICK_HEAT)
+    for heat in (maps.start, maps.end):  # an end of the scale is a major tick, however plain it looks
+        for place, height in zip(*(each[:1] for each in peaks(heat, 2 * END_HEAT)), strict=True):
+            if not (np.linalg.norm(places - place, axis=1) < 4).any():
+                places, heights = np.vstack([places, place]), np.append(heights, height / 2)
     return in_face(places), heights
 
 
@@ -166,5 +176,7 @@ def _convergence(face: Face, centre: Floats, radius: float, first: float, last: 
         weighted = normals * (weights * np.maximum(1 - miss**2, 0) ** 2)[:, None]
         # The added identity holds the answer at the centre when the ticks are too blurred to say.
         pull = weighted.T @ (normals * (points - centre)).sum(1)
-        pivot = centre + np.linalg.solve(weighted.T @ normals + 10 * np.eye(2), pull)
-    return pivot
+        pivot = centre + np.linalg.solve(
+            weighted.T @ normals + (10 if last - first > WIDE_SWEEP_DEG else 2) * np.eye(2), pull
+        )
+    return pivot if np.linalg.norm(pivot - centre) < 0.6 * radius else centre

@@ -8,7 +8,7 @@ from roundsman.inspections.gauge.polar import Floats, UnclearError, near
 
 END_ALLOWANCE = 0.016  # of the span: the common accuracy class, within which a needle is still on the end mark
 MOST_UNCERTAINTY = 0.04  # of the span; a reading less sure than this is not given
-MOST_OVERSHOOT = 0.12  # of the span; further out than this, the scale says nothing of the value
+MOST_OVERSHOOT_DEG = 30  # further past an end than this, the scale says nothing of the value
 COVERAGE = 2  # standard deviations in a stated uncertainty
 
 
@@ -56,8 +56,11 @@ class Scale:
             return float(np.log(value / truth) / np.log(self.high / self.low))
         return (value - truth) / self.span
 
-    def read(self, angle_deg: float, doubt_deg: float) -> Reading:
-        """Interpolates between the two neighbouring marks."""
+    def read(self, angle_deg: float, doubt_deg: float, *, snap: bool = True) -> Reading:
+        """Interpolates between the two neighbouring marks.
+
+        With `snap`, a needle that rests just past an end reads as that end. A trace does without, as it would jump.
+        """
         angles, levels = np.array(self.angles_deg), self.levels
         angle = float(near(angle_deg, (angles[0] + angles[-1]) / 2))
         index = int(np.clip(np.searchsorted(angles, angle), 1, len(angles) - 1))
@@ -71,9 +74,9 @@ class Scale:
         off_scale = None
         if beyond > max(END_ALLOWANCE * (high - low), spread):
             off_scale = "under-range" if level < low else "over-range"
-            if beyond > MOST_OVERSHOOT * (high - low):
+            if beyond > MOST_OVERSHOOT_DEG * abs(pace):
                 return Reading(None, None, off_scale)
-        else:
+        elif snap:
             level = np.clip(level, low, high)
         if self.logarithmic:
             level, spread = np.exp(level), np.exp(level) * spread

@@ -29,7 +29,7 @@ RATIO_TOLERANCE = 0.06  # two scales' paces are known to a few percent
 
 
 def _folded(text: str) -> str:
-    return re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", text)).casefold()
+    return re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", text)).casefold().replace("°°", "°")
 
 
 _NAMES = {_folded(unit): unit for units in QUANTITIES for unit in units} | _SPELLINGS
@@ -47,6 +47,8 @@ def units_in(text: str) -> list[str]:
     if factor := re.search(r"(?i)[x×*] ?(10+)|(10+) ?[x×*]", text):  # noqa: RUF001
         rest = units_in(text.replace(factor[0], ""))
         return [" ".join([f"x{factor[1] or factor[2]}", *rest[:1]])]
+    if re.match(r"\W*\d", text):  # a rating, such as "35-220 kV"
+        return []
     words = re.split(r"[\s/(),]+", re.sub(r"(?i)\b(in|cm|mm)[. ]+(?=hg)", r"\1", text))
     return [standard(word) for word in words if len(_folded(word)) > 1 and _folded(word) in _NAMES]
 
@@ -60,6 +62,10 @@ def convertible(pace_ratio: float) -> bool:
     """Whether makers print two scales in this ratio: decades of each other, psi with metric units, or °F with °C."""
     ratios = [1.8, *(factor * 10.0**power for factor in (1, 14.504, 14.223, 2.953) for power in range(-3, 4))]
     return any(abs(abs(math.log(pace_ratio)) - abs(math.log(each))) < RATIO_TOLERANCE for each in ratios)
+
+
+def takes_prefix(unit: str) -> bool:
+    return unit in ("Pa", "bar", "V", "A")
 
 
 def is_pressure(unit: str | None) -> bool:
