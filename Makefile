@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint benchmarks lock
+.PHONY: install train demo test lint benchmarks lock
 
 install: $(READY)
 
@@ -12,6 +12,10 @@ $(READY): pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+# PyTorch brings different packages on each platform, so only it is pinned.
+train: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock torch==2.13.0
 
 demo: $(READY)
 	$(BIN)/roundsman demo
@@ -25,7 +29,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: $(READY)
+benchmarks: train
 	$(BIN)/python -m benchmarks $(DATA)
 
 # Needs uv. The one file serves every platform and Python version.

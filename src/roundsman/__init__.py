@@ -8,10 +8,22 @@ if TYPE_CHECKING:
     from roundsman.inspections import load, teach
     from roundsman.inspections.gauge.photo import read_gauges
     from roundsman.inspections.model import Model
+    from roundsman.inspections.thermal.survey import read_thermal
     from roundsman.reports import evaluate
     from roundsman.result import Finding, Result, Verdict
 
-__all__ = ["Finding", "Model", "Result", "RoundsmanError", "Verdict", "evaluate", "load", "read_gauges", "teach"]
+__all__ = [
+    "Finding",
+    "Model",
+    "Result",
+    "RoundsmanError",
+    "Verdict",
+    "evaluate",
+    "load",
+    "read_gauges",
+    "read_thermal",
+    "teach",
+]
 
 # Resolved on first use, so that `roundsman --help` does not wait for NumPy and OpenCV.
 _HOMES = {
@@ -23,6 +35,7 @@ _HOMES = {
     "evaluate": "reports",
     "load": "inspections",
     "read_gauges": "inspections.gauge.photo",
+    "read_thermal": "inspections.thermal.survey",
     "teach": "inspections",
 }
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from roundsman.errors import RoundsmanError
 from roundsman.limits import MAX_ZONES
@@ -52,8 +52,57 @@ class Box(NamedTuple):
         return Box(max(self.x0, other.x0), max(self.y0, other.y0), min(self.x1, other.x1), min(self.y1, other.y1))
 
     def iou(self, other: Box) -> float:
-        shared = self.within(other).area
-        return shared / (self.area + other.area - shared) if shared else 0.0
+        return float(overlaps(np.array([self], np.float32), np.array([other], np.float32))[0, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """Many boxes, each with a class and a score; labelled ones score 1."""
+
+    xyxy: NDArray[np.float32]
+    classes: NDArray[np.intp]
+    scores: NDArray[np.float32]
+
+    @classmethod
+    def labelled(cls, xyxy: ArrayLike, classes: ArrayLike) -> Boxes:
+        corners = np.array(xyxy, np.float32).reshape(-1, 4)
+        return cls(corners, np.array(classes, np.intp), np.ones(len(corners), np.float32))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Boxes]) -> Boxes:
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("xyxy", "classes", "scores")))
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    def __getitem__(self, which: Any) -> Boxes:
+        return Boxes(self.xyxy[which], self.classes[which], self.scores[which])
+
+    @property
+    def sizes(self) -> NDArray[np.float32]:
+        return self.xyxy[:, 2:] - self.xyxy[:, :2]
+
+    @property
+    def centres(self) -> NDArray[np.float32]:
+        return np.asarray((self.xyxy[:, 2:] + self.xyxy[:, :2]) / 2, np.float32)
+
+    def moved(self, scale: ArrayLike = (1, 1), shift: ArrayLike = (0, 0)) -> Boxes:
+        """Scaled and then shifted. A negative scale mirrors."""
+        corners = np.sort(self.xyxy.reshape(-1, 2, 2) * np.asarray(scale) + np.asarray(shift), axis=1)
+        return Boxes(corners.reshape(-1, 4).astype(np.float32), self.classes, self.scores)
+
+    def clipped(self, width: float, height: float) -> tuple[Boxes, NDArray[np.float32]]:
+        """The boxes cut to a picture, and the share of each that was inside it."""
+        inside = Boxes(np.clip(self.xyxy, 0, np.array([width, height] * 2, "f4")), self.classes, self.scores)
+        return inside, inside.sizes.prod(axis=1) / np.maximum(self.sizes.prod(axis=1), 1e-12)
+
+
+def overlaps(these: NDArray[np.float32], those: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The IoU of each of N boxes with each of M."""
+    sides = np.minimum(these[:, None, 2:], those[:, 2:]) - np.maximum(these[:, None, :2], those[:, :2])
+    shared = np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0)
+    areas = [(boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]) for boxes in (these, those)]
+    return np.asarray(shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-12))
 
 
 @dataclass(frozen=True)
@@ -127,6 +176,15 @@ class Layout:
             "zones": {zone.name: [n for point in zone.points for n in point] for zone in self.zones},
             "ignore": [[n for point in zone.points for n in point] for zone in self.ignored],
         }
+
+    def zone_at(self, x: float, y: float) -> tuple[bool, str | None]:
+        """Whether a point, in fractions, is inspected; and the first zone that holds it."""
+
+        def holding(zones: tuple[Zone, ...]) -> list[str]:
+            return [z.name for z in zones if cv2.pointPolygonTest(np.array(z.points, np.float32), (x, y), False) >= 0]
+
+        names = holding(self.zones)
+        return not holding(self.ignored) and bool(names or not self.zones), names[0] if names else None
 
     def ignored_mask(self, width: int, height: int) -> NDArray[np.bool_]:
         mask = np.zeros((height, width), np.bool_)

@@ -42,6 +42,14 @@ class Finding:
     uncertainty: float | None = None  # of `value`, in its unit
     area_px: int | None = None
     growth_px_per_min: float | None = None
+    max_c: float | None = None
+    mean_c: float | None = None
+    min_c: float | None = None
+    hottest_px: tuple[int, int] | None = None
+    rise_over_ambient_k: float | None = None
+    rise_over_like_k: float | None = None
+    grade: str | None = None
+    at_least: bool | None = None  # the true value may be higher
     outline: tuple[Point, ...] | None = None
     verdict: Verdict | None = None  # where it differs from the frame's: one unreadable dial among several
     reason: str | None = None
@@ -76,6 +84,7 @@ class Evidence:
     captions: tuple[tuple[Point, str], ...] = ()
     reference: NDArray[np.uint8] | None = None  # an RGB picture to show beside the frame
     reference_title: str = ""
+    temperature_c: NDArray[np.float32] | None = None  # drawn in a palette, in place of the frame
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,7 @@ class Result:
     unit: str | None = None
     findings: tuple[Finding, ...] = ()
     zones: tuple[ZoneResult, ...] = ()
+    ambient_c: float | None = None
     source: str = ""
     frame: int = 0
     time_s: float | None = None  # from the start of a video or animation
@@ -111,6 +121,8 @@ class Result:
         record["findings"] = [_record(finding) for finding in self.findings]
         if self.zones:
             record["zones"] = [_record(zone) for zone in self.zones]
+        if self.ambient_c is not None:
+            record["ambient_c"] = _plain(self.ambient_c)
         if self.time_s is not None:
             record["time_s"] = round(self.time_s, 3)
         return record

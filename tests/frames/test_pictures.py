@@ -141,7 +141,7 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(side):
     [
         (b"", "empty"),
         (b"name,value\n1,2\n", "not a JPEG"),
-        (saved(np.ones((4, 4), np.float32), "TIFF"), "floating-point"),
+        (saved(np.full((4, 4), -1, np.int32), "TIFF"), "negative"),
         (np.ones((4, 4, 3)), "got float64"),
         (np.ones((0, 4), np.uint8), "no pixels"),
         ("nowhere.png", "nowhere.png: cannot be read"),

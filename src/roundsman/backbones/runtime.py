@@ -16,7 +16,7 @@ FATAL_ONLY = 4  # errors reach the caller as exceptions; the runtime need not pr
 
 
 class Network:
-    """A loaded graph with one input. Threads may share it. Get one from `open_network`."""
+    """A loaded graph. Threads may share it. Get one from `open_network`."""
 
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
@@ -28,11 +28,11 @@ class Network:
         present = onnxruntime.get_available_providers()
         providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in present]
         self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
-        self._input = self._session.get_inputs()[0].name
+        self._inputs = [each.name for each in self._session.get_inputs()]
 
-    def run(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
-        """Every output, in the graph's order."""
-        outputs: list[NDArray[Any]] = self._session.run(None, {self._input: batch})
+    def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        """Inputs and outputs are in the graph's order."""
+        outputs: list[NDArray[Any]] = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
         return outputs
 
 

@@ -13,13 +13,14 @@ from roundsman.cli.evaluate import evaluate
 from roundsman.cli.gauge import gauge
 from roundsman.cli.inspect import inspect
 from roundsman.cli.teach import teach
+from roundsman.cli.thermal import thermal
 from roundsman.errors import RoundsmanError
 
 WRONG_CALL = 2
 
 # Plain help: Rich's would double the time that `--help` takes.
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (teach, inspect, gauge, evaluate, demo, backbones):
+for command in (teach, inspect, gauge, thermal, evaluate, demo, backbones):
     app.command()(command)
 
 

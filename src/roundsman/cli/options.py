@@ -15,6 +15,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the t
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write the results as CSV.")]
 Draw = Annotated[Path | None, typer.Option("--draw", metavar="DIR", help="Also draw each result into this folder.")]
 Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Also plot gauge values over time.")]
+Zones = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=X0,Y0,X1,Y1", help="A zone, in fractions of the picture; more corners make a polygon."),
+]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="An area never to look at.")]
 Sensitivity = Annotated[
     float | None, typer.Option(metavar="S", help="For anomaly: above 1 fails more parts, below 1 fewer.")
 ]

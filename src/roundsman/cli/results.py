@@ -5,14 +5,16 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import NoReturn
 
+import numpy as np
 import typer
 from PIL import Image
 
 from roundsman.cli.options import check_output
+from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.frames import Frame
 from roundsman.geometry import Layout
@@ -34,6 +36,7 @@ class Outputs:
     csv: Path | None = None
     draw: Path | None = None
     plot: Path | None = None
+    matrix: Path | None = None
 
 
 def report_results(
@@ -46,10 +49,12 @@ def report_results(
 ) -> NoReturn:
     """Print each result as it comes, write the files asked for, and exit with the worst verdict's status."""
     check_output(outputs.csv, (".csv", ".txt"))
-    if outputs.plot and outputs.plot.resolve() in {path.resolve() for path in files}:
-        check_output(outputs.plot, ("plot",))
+    for output in filter(None, (outputs.csv, outputs.plot)):
+        if output.exists() and output.resolve() in {path.resolve() for path in files}:
+            raise RoundsmanError(f"{output}: is one of the inputs, so it is left as it is; give another name")
     width = min(WIDEST_SOURCE, max(len("Source"), *(len(str(path)) for path in files)))
-    drawings = _Drawings(outputs.draw, layout) if outputs.draw else None
+    drawings = _FrameFiles(outputs.draw, ".drawn.jpg", files) if outputs.draw else None
+    matrices = _FrameFiles(outputs.matrix, ".csv", files) if outputs.matrix else None
     counts: Counter[Verdict] = Counter()
     kept = []
     if not outputs.as_json:
@@ -58,14 +63,19 @@ def report_results(
         print(json.dumps(result.to_dict()) if outputs.as_json else _table_rows(result, width), flush=True)
         counts[result.verdict] += 1
         if drawings and frame:
-            drawings.add(frame.at_depth(bits), result)
+            _write_drawing(drawings.path_for(result), frame.at_depth(bits), result, layout)
+        if matrices and result.evidence and result.evidence.temperature_c is not None:
+            with replacing(matrices.path_for(result)) as file:
+                np.savetxt(file, result.evidence.temperature_c, "%.3f", ",")
         if outputs.csv or outputs.plot:
             kept.append(replace(result, evidence=None))
     if outputs.csv:
         with replacing(outputs.csv) as file:
             file.write(to_csv(kept))
     if outputs.plot:
-        resolve_name("roundsman.reports.trace:plot_trace")(kept, outputs.plot)
+        from roundsman.reports.trace import plot_trace
+
+        plot_trace(kept, outputs.plot)
     log.info("%d passed, %d failed, %d unknown", *(counts[verdict] for verdict in Verdict))
     raise typer.Exit(max(verdict.exit_status for verdict in counts))
 
@@ -80,21 +90,27 @@ def _table_rows(result: Result, width: int) -> str:
     return "\n".join(rows + [f"{'':{width + 20}}{printable(detail)}" for detail in details])
 
 
-class _Drawings:
-    """Writes STEM.drawn.jpg, which never takes the place of an input, nor of another input's drawing."""
+class _FrameFiles:
+    """Names a file for each frame after its source. It never takes the place of an input, or of another frame's."""
 
-    def __init__(self, folder: Path, layout: Layout | None) -> None:
-        self._folder, self._layout = folder, layout
-        self._taken: Counter[str] = Counter()
+    def __init__(self, folder: Path, suffix: str, inputs: Sequence[Path]) -> None:
+        self._folder, self._suffix = folder, suffix
+        self._taken = {str(path.resolve()).casefold() for path in inputs}
 
-    def add(self, frame: Frame, result: Result) -> None:
-        from roundsman.reports.drawing import draw_result
-
+    def path_for(self, result: Result) -> Path:
         source = Path(result.source)
-        stem = f"{source.stem}.{result.frame:05}" if result.frame or result.time_s is not None else source.stem
-        if self._taken[stem.casefold()]:
-            stem = f"{source.parent.name}.{stem}".lstrip(".")
-        self._taken[stem.casefold()] += 1
-        repeats = self._taken[stem.casefold()]
-        with replacing(self._folder / f"{stem}.drawn{repeats if repeats > 1 else ''}.jpg") as file:
-            Image.fromarray(draw_result(frame, result, self._layout)).save(file, "JPEG", quality=90, subsampling=0)
+        stem = f"{source.stem}.{result.frame:05}" if result.frame else source.stem
+        longer = f"{source.parent.name}.{stem}".lstrip(".")
+        for name in chain((stem, longer), (f"{longer}.{number}" for number in count(2))):
+            path = self._folder / f"{name}{self._suffix}"
+            if (key := str(path.resolve()).casefold()) not in self._taken:
+                break
+        self._taken.add(key)
+        return path
+
+
+def _write_drawing(path: Path, frame: Frame, result: Result, layout: Layout | None) -> None:
+    from roundsman.reports.drawing import draw_result
+
+    with replacing(path) as file:
+        Image.fromarray(draw_result(frame, result, layout)).save(file, "JPEG", quality=90, subsampling=0)

@@ -9,20 +9,18 @@ from roundsman.cli import options
 
 
 def teach(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="classify, anomaly, gauge or leak.")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="classify, anomaly, gauge, leak or detect.")],
     data: Annotated[Path, typer.Argument(metavar="DATA", help="The pictures to teach from.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="NAME.rmodel", help="Where to save the model.")],
-    zone: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=X0,Y0,X1,Y1", help="A zone, in fractions of the picture; more corners make a polygon."
-        ),
-    ] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="An area never to look at.")] = None,
+    zone: options.Zones = None,
+    ignore: options.Ignore = None,
     good: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A further folder name that passes.")] = None,
     sensitivity: options.Sensitivity = None,
     resolution: Annotated[
         int | None, typer.Option(metavar="PIXELS", help="For anomaly: the long side to work at, for smaller flaws.")
+    ] = None,
+    backbone: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For detect: fast or strong, in place of trying both.")
     ] = None,
     pivot: Annotated[str | None, typer.Option(metavar="X,Y", help="For gauge: the needle's pivot.")] = None,
     mark: Annotated[list[str] | None, typer.Option(metavar="VALUE=X,Y", help="For gauge: a mark on the scale.")] = None,
@@ -42,6 +40,7 @@ def teach(
         "good": good or None,
         "sensitivity": sensitivity,
         "resolution": resolution,
+        "backbone": backbone,
         "pivot": options.parse_numbers(pivot, "--pivot", 2) if pivot else None,
         "marks": {options.parse_numbers(value, "--mark", 1)[0]: point for value, point in marks.items()} or None,
         "scale_range": scale_range,

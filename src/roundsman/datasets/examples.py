@@ -30,6 +30,7 @@ class Example:
     label: str | None
     size: tuple[int, int]
     bits: int | None
+    thermal: bool
     digest: str  # of the pixels: equal for copies of a picture, whatever their names
 
     @property
@@ -65,7 +66,9 @@ class Examples:
             (label, path), found, causes = file, [], []
             try:
                 for frame in islice(read_frames(path), MAX_TEACHING_PICTURES + 1):
-                    example = Example(path, frame.index, label, frame.size, frame.bits, digest(frame))
+                    example = Example(
+                        path, frame.index, label, frame.size, frame.bits, bool(frame.thermal), digest(frame)
+                    )
                     if reject and (cause := reject(frame)):
                         causes.append(f"{example.name}: {cause}")
                     else:

@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from roundsman.frames.thermal.radiometry import Thermogram
+
 Pixels = NDArray[np.uint8]
 Sample = TypeVar("Sample", bound=np.generic)
 
@@ -29,10 +31,13 @@ class Frame:
     decode_ms: float = 0.0
     counts: NDArray[np.uint16] | None = None
     bits: int | None = None
+    thermal: Thermogram | None = None  # the temperatures, of which `pixels` is then a grey picture
 
     @classmethod
-    def from_array(cls, samples: NDArray[Any], **others: Any) -> Frame:
-        """From 8- or 16-bit samples. The depth of 16-bit ones is the least that holds them; see `at_depth`."""
+    def from_array(cls, samples: NDArray[Any] | Thermogram, **others: Any) -> Frame:
+        """The depth of 16-bit samples is taken as the least that holds them; see `at_depth`."""
+        if isinstance(samples, Thermogram):
+            return cls(samples.to_grey(), thermal=samples, **others)
         if samples.dtype == np.uint8:
             return cls(samples, **others)
         counts = samples.astype(np.uint16, copy=False)

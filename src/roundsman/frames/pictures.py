@@ -7,6 +7,8 @@ Pillow would cut to 8 bits.
 import io
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -14,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from roundsman.limits import MAX_PIXELS
+from roundsman.limits import MAX_PIXELS, MAX_THERMAL_PIXELS
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
 SUFFIXES = frozenset({".bmp", ".dib", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
@@ -38,6 +40,11 @@ def check_size(width: int, height: int) -> None:
         raise DecodeError(f"at {width} x {height} {TOO_LARGE}")
     if width * height == 0:
         raise DecodeError("the picture has no pixels")
+
+
+def check_thermal_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_THERMAL_PIXELS:
+        raise DecodeError(f"a thermal frame has from 1 to {MAX_THERMAL_PIXELS:,} pixels; this has {width} x {height}")
 
 
 def decode_picture(data: bytes) -> Iterator[tuple[NDArray[Any], float | None]]:
@@ -93,7 +100,7 @@ def samples_of(image: Image.Image) -> NDArray[Any]:
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode == "F":
-        raise DecodeError("it holds floating-point numbers; save it as an 8- or 16-bit picture")
+        return np.asarray(image)
     if image.mode.startswith("I"):
         counts = np.asarray(image)
         if counts.min() < 0 or counts.max() >= 2**16:
@@ -109,3 +116,15 @@ def to_jpeg(pixels: NDArray[Any], quality: int = 85) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()
+
+
+def exif_orientation(file: Path | io.BytesIO) -> int:
+    with suppress(Exception), Image.open(file, formats=FORMATS) as image:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return 1  # whatever is wrong with the file is reported when it is decoded
+
+
+def upright(samples: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Samples turned as an EXIF orientation asks."""
+    turned = samples.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else samples
+    return turned[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]

@@ -5,6 +5,7 @@ import re
 import stat
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import pictures, video
 from roundsman.frames.frame import Frame
 from roundsman.frames.pictures import DecodeError
+from roundsman.frames.thermal import files as thermal
+from roundsman.frames.thermal.radiometry import Thermogram
 from roundsman.limits import MAX_PICTURE_BYTES
 
 Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Frame
@@ -23,7 +26,7 @@ Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Frame
 SYSTEM_NAMES = frozenset({"$recycle.bin", "@eadir", "__macosx", "lost+found", "system volume information"})
 # Pictures that this decoder cannot read. They are listed all the same, so that none is passed over in silence.
 FOREIGN_SUFFIXES = frozenset({".avif", ".cr2", ".dng", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"})
-SUFFIXES = pictures.SUFFIXES | video.SUFFIXES | FOREIGN_SUFFIXES
+SUFFIXES = pictures.SUFFIXES | video.SUFFIXES | thermal.SUFFIXES | FOREIGN_SUFFIXES
 
 
 def read_frames(picture: Picture) -> Iterator[Frame]:
@@ -35,8 +38,9 @@ def read_frames(picture: Picture) -> Iterator[Frame]:
     index, started = 0, time.perf_counter()
     try:
         for samples, time_s in _decode(picture):
+            frame = Frame.from_array(samples if isinstance(samples, Thermogram) else _checked(samples))
             decode_ms = (time.perf_counter() - started) * 1000
-            yield Frame.from_array(samples, source=source, index=index, time_s=time_s, decode_ms=decode_ms)
+            yield replace(frame, source=source, index=index, time_s=time_s, decode_ms=decode_ms)
             index, started = index + 1, time.perf_counter()
     except DecodeError as error:
         raise UnreadableError(source, str(error), index) from error
@@ -49,7 +53,7 @@ def read_frame(picture: Picture) -> Frame:
     return next(read_frames(picture))
 
 
-def _decode(picture: Picture) -> Iterator[tuple[NDArray[Any], float | None]]:
+def _decode(picture: Picture) -> thermal.Decoded:
     if isinstance(picture, str | os.PathLike):
         path = Path(picture)
         status = path.stat()
@@ -57,24 +61,30 @@ def _decode(picture: Picture) -> Iterator[tuple[NDArray[Any], float | None]]:
             raise DecodeError("it is a folder or a device, not a file")
         if path.suffix.lower() in video.SUFFIXES and status.st_size:
             return video.decode_video(path)
+        if path.suffix.lower() in thermal.SUFFIXES | thermal.TABLE_SUFFIXES and status.st_size:
+            return thermal.decode_file(path)
         if status.st_size > MAX_PICTURE_BYTES:
             raise DecodeError(f"the file is over the limit of {MAX_PICTURE_BYTES // 2**30} GB")
         picture = path.read_bytes()
     if isinstance(picture, bytes):
-        return pictures.decode_picture(picture)
+        return thermal.decode_bytes(picture) or pictures.decode_picture(picture)
     if isinstance(picture, np.ndarray):
-        return iter([(_checked(picture), None)])
+        return iter([(picture, None)])
     if isinstance(picture, Image.Image):
         pictures.check_size(*picture.size)
         return iter([(pictures.samples_of(picture), None)])
     raise TypeError(f"expected a path, bytes, a PIL image or an array; got {type(picture).__name__}")
 
 
-def _checked(array: NDArray[Any]) -> NDArray[Any]:
+def _checked(array: NDArray[Any]) -> NDArray[Any] | Thermogram:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
+    if array.ndim == 2 and array.dtype.kind == "f":
+        return thermal.from_floats(array)
     if array.dtype not in (np.uint8, np.uint16) or array.ndim < 2 or array.shape[2:] not in ((), (3,)):
-        raise DecodeError(f"expected uint8 or uint16, H x W or H x W x 3; got {array.dtype} of shape {array.shape}")
+        raise DecodeError(
+            f"expected uint8 or uint16, grey or RGB, or floats in °C; got {array.dtype} of shape {array.shape}"
+        )
     pictures.check_size(array.shape[1], array.shape[0])
     return np.ascontiguousarray(array)
 
@@ -94,7 +104,7 @@ def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(shown, key=lambda entry: (name_order(entry.name), entry.name))
 
 
-def find_files(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
+def find_files(folder: Path, suffixes: frozenset[str] = SUFFIXES, _above: frozenset[Path] = frozenset()) -> list[Path]:
     """The pictures and videos in a folder and below it, in name order."""
     real = folder.resolve()
     if real in _above:  # a link back to a folder on the way here
@@ -103,7 +113,7 @@ def find_files(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path
     for entry in visible_entries(folder):
         path = folder / entry.name
         if entry.is_dir():
-            found += find_files(path, _above | {real})
-        elif path.suffix.lower() in SUFFIXES:
+            found += find_files(path, suffixes, _above | {real})
+        elif path.suffix.lower() in suffixes:
             found.append(path)
     return found

@@ -19,6 +19,7 @@ KINDS = {
     "anomaly": "AnomalyModel",
     "gauge": "GaugeModel",
     "leak": "LeakModel",
+    "detect": "Detector",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import Frame, find_files, read_frames
-from roundsman.frames.sources import name_order
+from roundsman.frames.sources import SUFFIXES, name_order
 from roundsman.inspections.model import Watcher, unreadable
 from roundsman.progress import in_parallel
 from roundsman.result import Result
@@ -19,12 +19,12 @@ class Inspect(Protocol):
     def __call__(self, frame: Frame, /, *, explain: bool) -> Result: ...
 
 
-def list_inputs(inputs: Iterable[Path]) -> list[Path]:
+def list_inputs(inputs: Iterable[Path], suffixes: frozenset[str] = SUFFIXES) -> list[Path]:
     """Files as given, and folders as their files. A folder with none stays, to be reported in its place."""
     files = []
     for path in inputs:
         try:
-            files += (find_files(path) if path.is_dir() else None) or [path]
+            files += (find_files(path, suffixes) if path.is_dir() else None) or [path]
         except (RoundsmanError, OSError):
             files.append(path)
     return files

@@ -47,13 +47,24 @@ class Model(ABC):
     """A taught model. It never changes and remembers nothing, so threads and cameras may share it."""
 
     kind: ClassVar[str]
+    takes_any_thermal: ClassVar[bool] = False  # whether it can use a thermal frame though taught from none
 
     layout: Layout
     teaching: Teaching
 
     def inspect(self, picture: Picture, *, explain: bool = False) -> Result:
         """Inspect a path, bytes, a PIL image or an RGB array. With `explain`, the result carries its evidence."""
-        return inspect_picture(picture, lambda frame: self.judge(frame, explain=explain), bits=self.teaching.bits)
+        return self.through(lambda frame: self.judge(frame, explain=explain), picture)
+
+    def through(self, judge: Callable[[Frame], Result], picture: Picture) -> Result:
+        """Decode a picture as the teaching pictures were, and hand it to `judge` if it is of their sort."""
+
+        def checked(frame: Frame) -> Result:
+            if frame.thermal and not (self.teaching.thermal or self.takes_any_thermal):
+                return Result.unknown("it holds floating-point temperatures, and the model was taught from pictures")
+            return judge(frame)
+
+        return inspect_picture(picture, checked, bits=self.teaching.bits)
 
     def watch(self, state: Mapping[str, Any] | None = None) -> Watcher:
         """A watcher for one camera, fresh or carrying on from another's `state`."""
@@ -115,8 +126,7 @@ class Watcher:
 
     def inspect(self, frame: Picture, time: float, *, explain: bool = False) -> Result:
         """Inspect the next frame, taken at `time` seconds on any clock that only goes forward."""
-        bits = self.model.teaching.bits
-        return inspect_picture(frame, lambda decoded: self.judge(decoded, time, explain=explain), bits=bits)
+        return self.model.through(lambda decoded: self.judge(decoded, time, explain=explain), frame)
 
     def judge(self, frame: Frame, time_s: float, *, explain: bool = False) -> Result:
         return self.model.judge(frame, explain=explain)

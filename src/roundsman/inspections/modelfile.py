@@ -27,11 +27,17 @@ class Teaching:
     summary: tuple[str, ...] = ()  # the lines that `teach` prints
     digests: tuple[str, ...] = ()  # of the teaching pictures, so that `evaluate` knows them again
     bits: int | None = None  # the depth of 16-bit teaching pictures
+    thermal: bool = False  # whether any of them held temperatures
 
     @classmethod
     def of(cls, examples: Examples, summary: list[str]) -> "Teaching":
         skipped = [f"Skipped {len(examples.skipped)} that could not be used."] if examples.skipped else []
-        return cls((*summary, *skipped), tuple(item.digest for item in examples.items), examples.bits)
+        return cls(
+            (*summary, *skipped),
+            tuple(item.digest for item in examples.items),
+            examples.bits,
+            any(item.thermal for item in examples.items),
+        )
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,6 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Stored:
             contents.arrays[stem] = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
             contents.arrays[stem].flags.writeable = False
     taught = manifest["teaching"]
-    teaching = Teaching(tuple(taught["summary"]), tuple(taught["digests"]), taught["bits"])
+    teaching = Teaching(tuple(taught["summary"]), tuple(taught["digests"]), taught["bits"], taught["thermal"])
     layout = Layout.from_numbers(**manifest["layout"])
     return Stored(str(manifest["kind"]), layout, teaching, contents, np.array(manifest["check"], np.float64))

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -13,8 +14,9 @@ from roundsman.frames import Frame, Pixels, resize
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Layout, Point
 from roundsman.reports.fonts import font_for
+from roundsman.reports.palette import colour_bar, in_palette, span_c
 from roundsman.reports.wording import describe, printable
-from roundsman.result import Result, Verdict
+from roundsman.result import Finding, Result, Verdict
 
 Colour = tuple[int, int, int]
 
@@ -62,8 +64,10 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
     """The frame under a banner with the verdict, with the zones, the findings and any evidence."""
     scale = max(1.0, LEAST_SIDE / max(frame.size))
     scale = min(scale, (MOST_PIXELS / (frame.width * frame.height)) ** 0.5, LONGEST_SIDE / max(frame.size))
-    pixels = to_rgb(resize(frame.pixels, max(1, round(frame.width * scale)), max(1, round(frame.height * scale))))
-    evidence, colour = result.evidence, COLOURS[result.verdict]
+    evidence, colour, pixels, span = result.evidence, COLOURS[result.verdict], frame.pixels, None
+    if evidence and evidence.temperature_c is not None:
+        pixels = in_palette(evidence.temperature_c, span := span_c(evidence.temperature_c))
+    pixels = to_rgb(resize(pixels, max(1, round(frame.width * scale)), max(1, round(frame.height * scale))))
     if evidence and evidence.heat is not None:
         pixels = _heated(pixels, evidence.heat)
 
@@ -77,15 +81,24 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
         x0, y0, x1, y1 = finding.box
         corners: Sequence[Point] = finding.outline or ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
         canvas.line(corners, COLOURS[finding.verdict or result.verdict], closed=True, heavy=True)
+    for finding in reversed(result.findings):  # the main finding's words go on top
         if finding.box != (0, 0, *frame.size):
-            canvas.tag((x0, y0), describe(finding), COLOURS[finding.verdict or result.verdict], above=True)
+            canvas.tag(finding.box, _brief(finding), COLOURS[finding.verdict or result.verdict], above=True)
 
     panels = [canvas.image]
+    if span:
+        panels.append(colour_bar(span, canvas.image.height, canvas.text_px, BACKGROUND))
     if evidence and evidence.reference is not None:
         beside = _Canvas(to_rgb(resize(evidence.reference, *canvas.image.size)), 1)
         beside.tag((0, 0), evidence.reference_title, BACKGROUND)
         panels.append(beside.image)
     return _under_banner(panels, f"{result.verdict.upper()}  {describe(result)}", colour, canvas.text_px + 4)
+
+
+def _brief(finding: Finding) -> str:
+    """The banner has room for the grade and the reason; a tag would hide its neighbours."""
+    label = finding.label if finding.max_c is None else None
+    return describe(replace(finding, label=label, grade=None, reason=None)) or "unknown"
 
 
 def _heated(pixels: Pixels, heat: NDArray[np.float32]) -> Pixels:
@@ -120,5 +133,5 @@ def _under_banner(panels: list[Image.Image], text: str, colour: Colour, text_px:
     for number, line in enumerate(lines):
         pen.text((gap, gap + (number + 0.5) * (text_px + 4)), line, "white", font, anchor="lm")
     for number, panel in enumerate(panels):
-        sheet.paste(panel, (number * (panel.width + gap), top))
+        sheet.paste(panel, (sum(each.width + gap for each in panels[:number]), top))
     return np.asarray(sheet)

@@ -11,7 +11,9 @@ def describe(item: Result | Finding) -> str:
     if item.value is not None:
         same = [item] if isinstance(item, Finding) else [each for each in item.findings if each.value == item.value]
         uncertainty = f"± {same[0].uncertainty:.2g}" if same and same[0].uncertainty else ""
+        words += ["at least"] if same and same[0].at_least else []
         words += [f"{item.value:.4g}" if abs(item.value) < 1e4 else f"{item.value:.0f}", uncertainty, item.unit or ""]
+        words += [f"[{same[0].grade}]"] if same and same[0].grade else []
     elif item.score is not None:
         words.append(f"{item.score:.2f}")
     text = " ".join(filter(None, words))

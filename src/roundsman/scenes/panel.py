@@ -46,7 +46,7 @@ def _run(rng: np.random.Generator) -> Field:
 
 
 def _orange_peel(rng: np.random.Generator) -> Field:
-    return 13 * mottle(rng, WIDTH, HEIGHT, 4.5) * np.minimum(1, 1.5 * _bump(*_on_surface(rng), 70, 24))
+    return np.asarray(13 * mottle(rng, WIDTH, HEIGHT, 4.5) * np.minimum(1, 1.5 * _bump(*_on_surface(rng), 70, 24)))
 
 
 def _dust(rng: np.random.Generator) -> Field:
@@ -93,7 +93,7 @@ def render_panel(
     bench = (168 + 2 * mottle(rng, WIDTH, HEIGHT, 90, 2.5) - 18 * _X / WIDTH) * (1 - 0.4 * shadow)
     scene = bench[..., None] * (1 - cover[..., None]) + panel * cover[..., None]
 
-    pose = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), play * rng.uniform(-0.8, 0.8), 1)
+    pose = np.asarray(cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), play * rng.uniform(-0.8, 0.8), 1), float)
     pose[:, 2] += play * rng.uniform(-5, 5, 2)
 
     def placed(layer: NDArray[np.floating]) -> Field:

@@ -72,7 +72,8 @@ class Patcher:
             shown = to_rgb(resize(Alignment(doubled, 1).undo(resize(pixels, 2 * width, 2 * height)), width, height))
             # An ignored area may be a serial number, which moves with the part, or a clock, which does not.
             flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-            hidden = hidden | cv2.warpAffine(self._ignored, moved.matrix, self.size, flags=flags, borderValue=(1,))
+            unseen = cv2.warpAffine(self._ignored, moved.matrix, self.size, flags=flags, borderValue=(1,))
+            hidden = hidden | cast(Pixels, unseen)
         if hidden.any():
             seen = 1 - hidden
             gain = sum(cv2.mean(shown, seen)) / max(sum(cv2.mean(self._filler, seen)), 1)
@@ -117,7 +118,7 @@ class Patcher:
     def _unwatched(self) -> Pixels:
         """Attention reaches across the picture, so what lies well outside every zone must not be seen either."""
         near = cv2.dilate(np.any(self.zone_pixels, axis=0).view(np.uint8), np.ones((2 * PATCH + 1,) * 2, np.uint8))
-        return cast(Pixels, (1 - near) | self._ignored)
+        return np.asarray((near == 0) | self._ignored, np.uint8)
 
     @cached_property
     def _filler(self) -> Pixels:

@@ -88,7 +88,7 @@ def jolted(frame: Frame, patcher: Patcher, seed: int) -> Pixels:
         return frame.pixels
     rng = np.random.default_rng([seed, int(digest(frame), 16)])
     width, height = size = min(frame.size, (2 * patcher.size[0], 2 * patcher.size[1]))
-    move = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1, 1) * JOLT_TURN_DEG, 1)
+    move = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1, 1) * JOLT_TURN_DEG, 1), float)
     move[:, 2] += rng.uniform(-1, 1, 2) * JOLT_SHIFT * max(size)
     moved = cv2.warpAffine(
         resize(frame.pixels, *size), move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT

@@ -41,13 +41,14 @@ MOST_SUSPECT_SHARE = 0.15
 LEAST_DEVIATION = 0.04  # of a strength: near-identical teaching pictures must not make sensor noise a flaw
 # Bad examples may move the threshold this far, as shares of its reach. Further up, flaws never shown would pass.
 LOWEST_SHARE, HIGHEST_SHARE, CLEARANCE = 0.85, 1.15, 0.9
+LEAST_TAIL, LONGEST_TAIL = 2, 1.25
 TRIAL_SPOTS_PATCHES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
 TRIALS, TRIAL_CONTRAST = 3, 60
 
 
 def false_reject_aim(count: int) -> float:
     """Few pictures leave good and bad closer together, so there the default gives up a few more good parts."""
-    return 0.02 + 0.6 / count
+    return 0.012 + 0.85 / count
 
 
 def teach(
@@ -109,7 +110,7 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
         strengths = np.vstack([strengths, *scored])
         suspect = np.concatenate([suspect, _suspects(strengths)[len(held) :]])
 
-    calibration = _calibrate(strengths[~suspect], bad_strengths)
+    calibration = _calibrate(strengths[~suspect], strengths[suspect], bad_strengths)
     sound = replace(held, items=tuple(item for item, odd in zip(held.items, suspect, strict=False) if not odd))
     shown = evenly(sound, LOOKS)
     model = AnomalyModel(
@@ -168,10 +169,15 @@ def _learn_flaws(bads: Examples, patcher: Patcher, bank: Bank) -> tuple[KnownFla
     return known, np.array(strengths)
 
 
-def _calibrate(good: Numbers, bad: Numbers) -> Calibration:
+def _calibrate(good: Numbers, suspects: Numbers, bad: Numbers) -> Calibration:
     count, zones = good.shape
     deviations = np.maximum(good.std(axis=0, ddof=1), LEAST_DEVIATION)
     calibration = Calibration(good.mean(axis=0), deviations, good_reach(count, false_reject_aim(count), zones), count)
+    # Many pictures show the tail of the good scores, which is often longer than a normal one. Suspects count here:
+    # most of them turn out to be good.
+    if (allowed := int(false_reject_aim(count) * count)) >= LEAST_TAIL:
+        seen = np.sort(2 * calibration.scores(np.vstack([good, suspects])).max(axis=1) - 1)[-allowed - 1]
+        calibration = replace(calibration, deviations=deviations * np.clip(seen, 1, LONGEST_TAIL))
     shares = CLEARANCE * (2 * calibration.scores(bad).max(axis=1) - 1)
     if not (shares >= LOWEST_SHARE).any():
         return calibration

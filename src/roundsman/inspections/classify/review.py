@@ -55,7 +55,7 @@ def review(
         n for n in np.argsort(-scores).tolist() if not right[n] and answers[n] >= 0 and scores[n] >= SURE_ENOUGH
     ]
     lines += listed("May be mislabelled", [f"{names[n]} looks like {classes[answers[n]]}" for n in doubtful])
-    lines += listed("Unlike the rest of their class", [names[n] for n in np.flatnonzero(answers < 0)])
+    lines += listed("Unlike the rest of their class", [names[n] for n in np.flatnonzero(answers < 0).tolist()])
     pairs = [(n, int(first)) for n, first in enumerate(copies) if first != n]
     clash = {True: "", False: ", in another class"}
     return lines + listed(

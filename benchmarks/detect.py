@@ -1,0 +1,127 @@
+"""The teachable detector, on hot connectors and on NEU's boxes, beside Ultralytics' nano detector."""
+
+import argparse
+import csv
+import json
+import logging
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+import roundsman
+from benchmarks.harness import heading, median_ms, row, run_peer
+from roundsman.datasets.boxes import BoxSet, read_box_set
+from roundsman.frames import find_files
+from roundsman.geometry import Boxes
+from roundsman.inspections.detect.decoding import FAINTEST
+from roundsman.metrics.detection import Tally
+
+FOLDS = 3
+
+
+def linked(files: Iterable[Path], folder: Path) -> Path:
+    folder.mkdir(parents=True)
+    for path in files:
+        (folder / path.name).symlink_to(path)
+    return folder
+
+
+def found_in(model: roundsman.Model, pictures: BoxSet) -> list[Boxes]:
+    return list(pictures.examples.map(lambda frame: model.locate(frame.pixels, FAINTEST), "Inspecting"))
+
+
+def areas(found: list[Boxes], truth: list[Boxes]) -> list[str]:
+    return [f"{area:.3f}" for area in Tally.of(found, truth).mean_average_precision()]
+
+
+def connectors(data: Path, scratch: Path) -> None:
+    root = data / "thermal/hot_connectors"
+    groups = {
+        root / line["file"]: line["group"] for line in csv.DictReader((root / "groups.csv").read_text().splitlines())
+    }
+    fold_of = {group: number % FOLDS for number, group in enumerate(sorted(Counter(groups.values())))}
+    heading(f"Hot connectors, {FOLDS} folds by group", "Fold", "Pictures", "Backbone", "mAP50", "mAP50-95")
+    found, truth = [], []
+    for fold in range(FOLDS):
+        folders = []
+        for held_out in (False, True):
+            pictures = [path for path, group in groups.items() if (fold_of[group] == fold) == held_out]
+            labels = [root / "labels" / f"{path.stem}.txt" for path in pictures]
+            folders.append(linked([*pictures, *labels, root / "classes.txt"], scratch / f"{fold}-{held_out}"))
+        model, test = roundsman.teach("detect", folders[0]), read_box_set(folders[1])
+        found += (these := found_in(model, test))
+        truth += test.truth
+        row(fold, len(these), "strong" if model.strong else "fast", *areas(these, test.truth))
+    row("pooled", len(found), "", *areas(found, truth))
+
+
+def neu_split(data: Path, scratch: Path) -> list[Path]:
+    folders = []
+    for held_out in (False, True):
+        pictures = [
+            p for p in find_files(data / "steel/neu/images") if (int(p.stem.rpartition("_")[2]) % 5 == 0) == held_out
+        ]
+        labels = [data / "steel/neu/annotations" / f"{path.stem}.xml" for path in pictures]
+        folders.append(linked([*pictures, *labels], scratch / f"neu-{held_out}"))
+    return folders
+
+
+def as_yolo(pictures: BoxSet, folder: Path) -> Path:
+    linked([item.path for item in pictures.examples.items], folder / "images")
+    linked([], folder / "labels")
+    for item, boxes in zip(pictures.examples.items, pictures.truth, strict=True):
+        rows = np.column_stack([boxes.classes, boxes.centres / item.size, boxes.sizes / item.size])
+        np.savetxt(folder / "labels" / f"{item.path.stem}.txt", rows, "%g")
+    return folder / "images"
+
+
+def neu(data: Path, scratch: Path, backbones: list[str | None]) -> None:
+    taught, held_out = neu_split(data, scratch)
+    test = read_box_set(held_out)
+    files = [item.path for item in test.examples.items]
+    heading("NEU boxes", "Detector", "Teaching", "mAP50", "mAP50-95", "File to result")
+    for backbone in backbones:
+        started = time.perf_counter()
+        model = roundsman.teach("detect", taught, backbone=backbone)
+        teach_s = time.perf_counter() - started
+        name = f"Roundsman, {backbone or 'default: ' + ('strong' if model.strong else 'fast')}"
+        row(
+            name,
+            f"{teach_s:.0f} s",
+            *areas(found_in(model, test), test.truth),
+            f"{median_ms(model.inspect, files):.2f} ms",
+        )
+        if backbone == "fast":
+            # The peer validates once as it ends; that needs some pictures, and they do not choose anything.
+            folders = {
+                "train": as_yolo(read_box_set(taught), scratch / "yolo"),
+                "val": as_yolo(test, scratch / "yolo-test"),
+            }
+            (scratch / "data.yaml").write_text(json.dumps(folders | {"names": test.classes}, default=str))
+            peer = run_peer("nano_detector", scratch / "data.yaml", folders["val"], round(model.framing.side), teach_s)
+            tables = [np.array(peer["found"][path.name], np.float32).reshape(-1, 6) for path in files]
+            found = [Boxes(table[:, :4], table[:, 5].astype(np.intp), table[:, 4]) for table in tables]
+            row(
+                "Ultralytics nano, from random weights",
+                "the same",
+                *areas(found, test.truth),
+                f"{peer['inspect_ms']:.2f} ms",
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=["connectors", "neu", "peer"], action="append")
+    arguments = parser.parse_args()
+    parts = arguments.only or ["connectors", "neu", "peer"]
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as temporary:
+        if "connectors" in parts:
+            connectors(arguments.data.resolve(), Path(temporary))
+        if chosen := [backbone for part, backbone in (("peer", "fast"), ("neu", None)) if part in parts]:
+            neu(arguments.data.resolve(), Path(temporary), chosen)

@@ -1,0 +1,68 @@
+"""`roundsman thermal`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roundsman.cli import options
+
+
+def _number(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(name, metavar=metavar, help=text)
+    return option
+
+
+def thermal(
+    inputs: options.Inputs,
+    model: Annotated[Path | None, typer.Option(metavar="M", help="A detect model that finds the components.")] = None,
+    expect: Annotated[int | None, typer.Option(metavar="N", min=1, help="Finding fewer components is unknown.")] = None,
+    zone: options.Zones = None,
+    ignore: options.Ignore = None,
+    grade: Annotated[
+        str | None, typer.Option(metavar="NAME", help="neta (unless --limit is given), dlt664 or none.")
+    ] = None,
+    limit_c: Annotated[float | None, _number("--limit", "°C", "Anything hotter fails.")] = None,
+    grade_limit: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Change a limit of the grading.")
+    ] = None,
+    ambient_c: Annotated[
+        float | None, _number("--ambient", "°C", "The air; otherwise estimated from the scene.")
+    ] = None,
+    emissivity: Annotated[float | None, _number("--emissivity", "E", "In place of the file's.")] = None,
+    reflected_c: Annotated[float | None, _number("--reflected", "°C", "In place of the file's.")] = None,
+    distance_m: Annotated[float | None, _number("--distance", "METRES", "In place of the file's.")] = None,
+    humidity: Annotated[float | None, _number("--humidity", "PERCENT", "In place of the file's.")] = None,
+    scale: Annotated[float | None, _number("--scale", "K", "For 16-bit files: °C = count * scale + offset.")] = None,
+    offset: Annotated[float | None, _number("--offset", "°C", "See --scale.")] = None,
+    matrix: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each frame's °C as STEM.csv.")] = None,
+    as_json: options.Json = False,
+    csv: options.Csv = None,
+    draw: options.Draw = None,
+) -> None:
+    """Read and grade temperatures: of hot spots, of zones, or of what a detector finds."""
+    from roundsman.cli.results import Outputs, report_results
+    from roundsman.frames.sources import SUFFIXES
+    from roundsman.inspections import load
+    from roundsman.inspections.batch import inspect_files, list_inputs
+    from roundsman.inspections.thermal.survey import ThermalSurvey
+
+    survey = ThermalSurvey.set_up(
+        model=load(model) if model else None,
+        zones=options.parse_named(zone or (), "--zone"),
+        ignore=[options.parse_numbers(text, "--ignore") for text in ignore or ()],
+        grade=grade,
+        limit_c=limit_c,
+        grade_limits={name: n for name, (n,) in options.parse_named(grade_limit or (), "--grade-limit", 1).items()},
+        ambient_c=ambient_c,
+        expect=expect,
+        emissivity=emissivity,
+        reflected_c=reflected_c,
+        distance_m=distance_m,
+        humidity_percent=humidity,
+        scale=scale,
+        offset=offset,
+    )
+    files = list_inputs(inputs, SUFFIXES | {".csv"})
+    results = inspect_files(files, survey.inspect, explain=bool(draw or matrix))
+    report_results(results, files, Outputs(as_json, csv, draw, matrix=matrix), layout=survey.layout)

@@ -1,0 +1,1 @@
+"""Finding labelled objects: a small taught head on frozen backbones."""

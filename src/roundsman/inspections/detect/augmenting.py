@@ -1,0 +1,35 @@
+"""Varied windows of a teaching picture, with their boxes."""
+
+import cv2
+import numpy as np
+
+from roundsman.frames import Pixels
+from roundsman.frames.frame import to_rgb
+from roundsman.geometry import Boxes
+
+ZOOM = 1.4  # in or out, at most
+STRETCH = 1.15
+ZOOMED_SHARE = 0.6  # the rest are only mirrored, and show the scene as the camera does
+AIMED_SHARE = 0.7  # of a large picture's windows are put on a box; the rest fall anywhere
+LEAST_VISIBLE = 0.25  # of a box, for it to count
+
+
+def varied_window(
+    rng: np.random.Generator, picture: Pixels, boxes: Boxes, size: tuple[int, int]
+) -> tuple[Pixels, Boxes]:
+    """`picture` is at the working size, and `size` is the window's."""
+    whole, window = np.array(picture.shape[1::-1]), np.array(size)
+    zoom = ZOOM ** rng.uniform(-1, 1) * STRETCH ** rng.uniform(-1, 1, 2) if rng.random() < ZOOMED_SHARE else np.ones(2)
+    slack = window - whole * zoom
+    shift = slack * rng.random(2)
+    if len(boxes) and rng.random() < AIMED_SHARE:
+        aimed = window * rng.uniform(0.1, 0.9, 2) - rng.choice(boxes.centres) * zoom
+        shift = np.where(slack < -window / 2, np.clip(aimed, slack, 0), shift)
+    mirror = rng.random(2) < 0.5
+    zoom, shift = np.where(mirror, -zoom, zoom), np.where(mirror, window - shift.round(), shift.round())
+    matrix = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])  # pixel centres lie half a pixel inside boxes
+    picture = to_rgb(picture)
+    moved = cv2.warpAffine(picture, matrix, size, borderValue=cv2.mean(picture))
+    levels = 255 * rng.uniform(0.85, 1.15) * np.linspace(0, 1, 256) ** (1.3 ** rng.uniform(-1, 1))
+    boxes, visible = boxes.moved(zoom, shift).clipped(*size)
+    return np.asarray(cv2.LUT(moved, levels.clip(0, 255).astype(np.uint8)), np.uint8), boxes[visible >= LEAST_VISIBLE]

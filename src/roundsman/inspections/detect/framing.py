@@ -1,0 +1,61 @@
+"""At what size, and in what windows, a detector looks at a picture."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roundsman.backbones import FAST, STRONG, Network
+from roundsman.frames import Pixels, resize
+from roundsman.frames.frame import to_rgb
+from roundsman.geometry import Box, Boxes
+from roundsman.inspections.classify.tiles import tile_grid
+from roundsman.metrics.whitening import Floats
+
+CELL = FAST.stride
+SMALL_QUANTILE, SMALL_SIDE_PX = 0.1, 16  # the picture is scaled until its small boxes are this large
+LEAST_SIDE, MOST_SIDE = 224, 2048  # of a square of the working picture's area
+WHOLE_SIDE, WINDOW_SIDE = 400, 320  # a picture up to the first is one window; a larger one is cut to the second
+WINDOW_IN_BOXES = 3  # windows overlap by a third, so this keeps a large box whole in one
+CELLS_A_BOX = 3  # across a small box, at the head's stride
+
+
+@dataclass(frozen=True)
+class Framing:
+    side: float  # of a square with the working picture's area
+    window: int | None  # the side of the windows that it is cut into; None for one that holds it all
+    stride: int
+
+    @classmethod
+    def choose(cls, sizes: Sequence[tuple[int, int]], boxes: Sequence[Boxes]) -> Framing:
+        natives = np.sqrt(np.prod(sizes, axis=1))
+        shares = np.concatenate([each.sizes / native for each, native in zip(boxes, natives, strict=True)])
+        small, large = np.quantile(np.sqrt(shares.prod(axis=1)), SMALL_QUANTILE), np.quantile(shares.max(axis=1), 0.95)
+        side = float(max(LEAST_SIDE, min(SMALL_SIDE_PX / small, np.median(natives), MOST_SIDE)))
+        window = max(WINDOW_SIDE, CELL * int(np.ceil(WINDOW_IN_BOXES * large * side / CELL)))
+        stride = next((stride for stride in (16, 8) if small * side >= CELLS_A_BOX * stride), 4)
+        return cls(side, window if side > max(WHOLE_SIDE, 1.25 * window) else None, stride)
+
+    def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        scale = self.side / np.sqrt(size[0] * size[1])
+        width, height = (CELL * int(np.clip(round(length * scale / CELL), 2, 8 * self.side / CELL)) for length in size)
+        return width, height
+
+    def window_size(self, working: tuple[int, int]) -> tuple[int, int]:
+        return (min(self.window, working[0]), min(self.window, working[1])) if self.window else working
+
+    def windows(self, working: tuple[int, int]) -> list[Box]:
+        return [box for row in tile_grid(working, self.window_size(working)) for box in row]
+
+
+def feature_maps(window: Pixels, fast: Network, strong: Network | None, stride: int) -> list[Floats]:
+    """The head's inputs, coarse to fine. The strong backbone adds its maps to the fast one's coarsest."""
+    window = np.ascontiguousarray(to_rgb(window))
+    _, at_4, at_8, coarse = fast.run(window[None])
+    if strong:
+        rows, columns = coarse.shape[1:3]
+        _, *maps = strong.run(resize(window, columns * STRONG.stride, rows * STRONG.stride)[None])
+        coarse = np.concatenate([coarse, *maps], axis=3)
+    return [features for features, own in ((coarse, 16), (at_8, 8), (at_4, 4)) if own >= stride]

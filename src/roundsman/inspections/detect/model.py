@@ -1,0 +1,127 @@
+"""The taught detector."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roundsman.backbones import Network, open_network
+from roundsman.frames import Frame, Pixels, resize
+from roundsman.frames.health import unusable
+from roundsman.geometry import Box, Boxes
+from roundsman.inspections.detect.decoding import candidates, merge
+from roundsman.inspections.detect.framing import Framing, feature_maps
+from roundsman.inspections.model import Model
+from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.result import Finding, Result, Verdict, ZoneResult
+
+LEAST_DETAIL = 0.4  # of the size that teaching saw: in a smaller picture the objects may be too small to find
+SEAM_PX = 3  # a box this close to a window's inner edge is cut by it; the next window holds it whole
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Detector(Model):
+    kind = "detect"
+    takes_any_thermal = True
+
+    classes: tuple[str, ...]
+    passing: tuple[bool, ...]
+    framing: Framing
+    fast: Network
+    strong: Network | None
+    head: Network
+    threshold: float
+    least_side: float  # of a square with the area of the smallest teaching picture, or of the working one
+    example: Pixels
+
+    def locate(self, pixels: Pixels, threshold: float | None = None) -> Boxes:
+        """Every object that scores above the threshold and lies where the model is to look, the surest first."""
+        threshold = self.threshold if threshold is None else threshold
+        size = pixels.shape[1], pixels.shape[0]
+        width, height = self.framing.working_size(size)
+        working, parts = resize(pixels, width, height), []
+        for window in self.framing.windows((width, height)):
+            scores, distances = self._outputs(working[window.slices])
+            found = candidates(scores, distances, self.framing.stride, threshold).moved(shift=window[:2])
+            if self.framing.window:
+                seams = np.array(window) != (0, 0, width, height)
+                cut = (((found.xyxy - window) * (1, 1, -1, -1) < SEAM_PX) & seams).any(axis=1)
+                found = found[~cut | (found.sizes.max(axis=1) > self.framing.window / 3)]
+            parts.append(found)
+        found = merge(Boxes.joined(parts), threshold).moved((size[0] / width, size[1] / height)).clipped(*size)[0]
+        return self.watched(found, size)
+
+    def watched(self, boxes: Boxes, size: tuple[int, int]) -> Boxes:
+        """Those whose middle lies where the model is to look."""
+        if not (self.layout.zones or self.layout.ignored):
+            return boxes
+        return boxes[np.array([self.layout.zone_at(*centre)[0] for centre in (boxes.centres / size).tolist()], bool)]
+
+    def _cannot_judge(self, frame: Frame) -> str | None:
+        if np.sqrt(frame.width * frame.height) < LEAST_DETAIL * self.least_side:
+            return f"at {frame.width} x {frame.height} the picture is far smaller than those taught"
+        return unusable(frame.pixels)
+
+    def judge(self, frame: Frame, *, explain: bool = False) -> Result:
+        if cause := self._cannot_judge(frame):
+            return Result.unknown(cause)
+        found = self.locate(frame.pixels)
+        faults: list[Finding] = []
+        others: list[Finding] = []
+        centres = (found.centres / frame.size).tolist()
+        for box, label, score, centre in zip(
+            found.xyxy.round().tolist(), found.classes, found.scores.tolist(), centres, strict=True
+        ):
+            verdict = Verdict.PASS if self.passing[label] else None
+            finding = Finding(
+                self.classes[label], score, Box(*map(int, box)), self.layout.zone_at(*centre)[1], verdict=verdict
+            )
+            (others if verdict else faults).append(finding)
+        zones = []
+        for zone in self.layout.zones:
+            worst = next((finding for finding in faults if finding.zone == zone.name), None)
+            verdict = Verdict.FAIL if worst else Verdict.PASS
+            zones.append(ZoneResult(zone.name, verdict, worst and worst.score, self.threshold, worst and worst.label))
+        findings = (*faults, *others)
+        label, score = (findings[0].label, findings[0].score) if findings else (None, None)
+        verdict = Verdict.FAIL if faults else Verdict.PASS
+        return Result(verdict, label=label, score=score, findings=findings, zones=tuple(zones))
+
+    def _outputs(self, window: Pixels) -> list[NDArray[Any]]:
+        return self.head.run(*feature_maps(window, self.fast, self.strong, self.framing.stride))
+
+    def self_check(self) -> NDArray[Any]:
+        scores, distances = self._outputs(self.example)
+        return np.concatenate([np.log(scores + 1e-3).mean(axis=(0, 1, 2)), np.log(distances).mean(axis=(0, 1, 2))])
+
+    def contents(self) -> Contents:
+        settings = {
+            "classes": self.classes,
+            "passing": self.passing,
+            "framing": asdict(self.framing),
+            "threshold": self.threshold,
+            "least_side": self.least_side,
+        }
+        networks = {"fast": self.fast, "strong": self.strong, "head": self.head}
+        return Contents(settings, {"example": self.example}, {name: n.graph for name, n in networks.items() if n})
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        settings = stored.contents.settings
+        networks = {name: open_network(graph) for name, graph in stored.contents.graphs.items()}
+        return cls(
+            layout=stored.layout,
+            teaching=stored.teaching,
+            classes=tuple(settings["classes"]),
+            passing=tuple(settings["passing"]),
+            framing=Framing(**settings["framing"]),
+            fast=networks["fast"],
+            strong=networks.get("strong"),
+            head=networks["head"],
+            threshold=settings["threshold"],
+            least_side=settings["least_side"],
+            example=stored.contents.arrays["example"],
+        )

@@ -1,0 +1,1 @@
+"""Reading components' temperatures from thermal frames, and grading them."""

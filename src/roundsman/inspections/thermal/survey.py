@@ -1,0 +1,190 @@
+"""One thermal frame to a verdict: find each component, split it from its background, measure and grade."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from roundsman.errors import RoundsmanError
+from roundsman.frames import Frame, Picture
+from roundsman.frames.thermal.radiometry import Celsius, Thermogram
+from roundsman.geometry import Layout
+from roundsman.inspections.detect.model import Detector
+from roundsman.inspections.model import Model, inspect_picture
+from roundsman.inspections.thermal.grading import PASSING, Grading
+from roundsman.inspections.thermal.regions import Region, estimate_ambient, hot_spots, in_box, in_zone
+from roundsman.inspections.thermal.temperatures import Corrections, mend
+from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
+
+UNIT = "°C"
+HOT_SPOT, COMPONENT = "hot spot", "component"
+LEAST_CORE_PX = 7  # a 5 x 5 target has 9 pixels inside its rim; a smaller one reads low
+LEAST_SPOT_PX = 20
+MOST_UNREAD = 0.2  # of a component's box
+
+
+@dataclass(frozen=True)
+class ThermalSurvey:
+    """The settings of one thermal point. Like a model, it never changes and remembers nothing."""
+
+    layout: Layout
+    grading: Grading
+    corrections: Corrections
+    detector: Detector | None = None
+    ambient_c: float | None = None
+    expected: int = 1
+
+    @classmethod
+    def set_up(
+        cls,
+        *,
+        model: Model | None = None,
+        zones: Mapping[str, Sequence[float]] | None = None,
+        ignore: Iterable[Sequence[float]] | None = None,
+        grade: str | None = None,
+        limit_c: float | None = None,
+        grade_limits: Mapping[str, float] | None = None,
+        ambient_c: float | None = None,
+        expect: int | None = None,
+        **corrections: float | None,
+    ) -> ThermalSurvey:
+        if model is not None and not isinstance(model, Detector):
+            raise RoundsmanError(f"thermal takes a detect model; this one is {model.kind}")
+        if expect is not None and model is None:
+            raise RoundsmanError("--expect counts what a detect model finds, so it needs --model")
+        if ambient_c is not None and not math.isfinite(ambient_c):
+            raise RoundsmanError("the ambient temperature must be a number")
+        layout = Layout.from_numbers(zones, ignore)
+        if model:
+            layout = Layout(layout.zones or model.layout.zones, layout.ignored + model.layout.ignored)
+            model = replace(model, layout=layout)
+        grading = Grading.chosen(grade, limit_c, grade_limits)
+        return cls(layout, grading, Corrections(**corrections), model, ambient_c, expect or 1)
+
+    def inspect(self, picture: Picture, *, explain: bool = False) -> Result:
+        return inspect_picture(picture, lambda frame: self.judge(frame, explain=explain))
+
+    def judge(self, frame: Frame, *, explain: bool = False) -> Result:
+        thermogram = self.corrections.apply(frame)
+        if isinstance(thermogram, str):
+            return Result.unknown(thermogram)
+        celsius = mend(thermogram.celsius)
+        ambient_c = estimate_ambient(celsius) if self.ambient_c is None else self.ambient_c
+        measured = [
+            _measure(sought, region, celsius, thermogram) for sought, region in self._locate(frame, celsius, ambient_c)
+        ]
+        findings = sorted((self._graded(each, measured, ambient_c) for each in measured), key=_rank)
+        # A hot spot is not an expected component: a speck that is neither the hottest nor failing is no finding.
+        findings[1:] = [f for f in findings[1:] if f.label != HOT_SPOT or f.verdict is not Verdict.UNKNOWN]
+
+        verdicts = [finding.verdict or Verdict.UNKNOWN for finding in findings]
+        reasons = [
+            f"{f'zone {f.zone}: ' if f.zone else ''}{f.reason}" for f in findings if f.verdict is Verdict.UNKNOWN
+        ]
+        if len(findings) < self.expected:
+            verdicts.append(Verdict.UNKNOWN)
+            reasons.append(
+                f"found {len(findings)} of {self.expected} components" if findings else "no component was found"
+            )
+        zones = []
+        for zone in self.layout.zones:
+            own = [finding for finding in findings if finding.zone == zone.name]
+            zones.append(ZoneResult(zone.name, Verdict.of_whole(finding.verdict or Verdict.UNKNOWN for finding in own)))
+            if not own:
+                verdicts.append(Verdict.UNKNOWN)
+                reasons.append(f"zone {zone.name}: no component was found")
+        others: dict[str, Any] = {"findings": tuple(findings), "zones": tuple(zones), "ambient_c": ambient_c}
+        others["evidence"] = Evidence(temperature_c=thermogram.celsius) if explain else None
+        if (verdict := Verdict.of_whole(verdicts)) is Verdict.UNKNOWN:
+            return Result.unknown(reasons[0], **others)
+        main = findings[0]
+        return Result(verdict, label=main.label, score=main.score, value=main.value, unit=UNIT, **others)
+
+    def _locate(self, frame: Frame, celsius: Celsius, ambient_c: float) -> list[tuple[Finding, Region | None]]:
+        """Each component that is looked for, and its pixels if it is there."""
+        if self.detector:
+            seen = self.detector.inspect(Frame(Thermogram(celsius).to_grey())).findings
+            return [
+                (replace(finding, verdict=None), in_box(celsius, finding.box)) for finding in seen if finding.box.area
+            ]
+        masks = self.layout.masks(*frame.size)
+        if self.layout.zones:
+            sought = [Finding(COMPONENT, None, zone.box(*frame.size), zone.name) for zone in self.layout.zones]
+            return [(each, in_zone(celsius, each.box, masks[each.zone], ambient_c)) for each in sought]
+        regions = hot_spots(celsius, masks[None], ambient_c) if masks[None].any() else []
+        return [(Finding(HOT_SPOT, None, region.box), region) for region in regions]
+
+    def _graded(self, finding: Finding, every: Sequence[Finding], ambient_c: float) -> Finding:
+        if finding.value is None:
+            return finding
+        # Hot spots may be anything, so they are not set against each other.
+        alike = [
+            f.value for f in every if f is not finding and f.label == finding.label != HOT_SPOT and f.value is not None
+        ]
+        like_c = statistics.median_low(alike) if alike else None
+        grade = self.grading.grade(finding.value, ambient_c, like_c)
+        verdict = Verdict.FAIL if grade not in PASSING else Verdict.UNKNOWN if finding.at_least else Verdict.PASS
+        return replace(
+            finding,
+            verdict=verdict,
+            grade=None if verdict is Verdict.UNKNOWN else grade,
+            rise_over_ambient_k=round(finding.value - ambient_c, 2),
+            rise_over_like_k=None if like_c is None else round(finding.value - like_c, 2),
+        )
+
+
+def _rank(finding: Finding) -> float:
+    return math.inf if finding.value is None else -finding.value
+
+
+def _measure(sought: Finding, region: Region | None, celsius: Celsius, thermogram: Thermogram) -> Finding:
+    def unknown(reason: str) -> Finding:
+        return replace(sought, verdict=Verdict.UNKNOWN, reason=reason)
+
+    if sought.label != HOT_SPOT and np.isnan(thermogram.celsius[sought.box.slices]).mean() > MOST_UNREAD:
+        return unknown("many of its pixels have no reading")
+    if region is None:
+        return unknown("nothing stands out from the background")
+    crop, core = celsius[region.box.slices], region.core
+    thin = core.sum() < LEAST_CORE_PX
+    small = region.mask.sum() < LEAST_SPOT_PX if sought.label == HOT_SPOT else thin
+    body = region.mask if thin else core
+    row, column = np.unravel_index(
+        np.where(body if region.before_hotter else region.mask, crop, -np.inf).argmax(), crop.shape
+    )
+    max_c, reason = round(float(crop[row, column]), 2), None
+    if small:
+        reason = f"it is under 5 x 5 pixels, so its {max_c:.1f} {UNIT} reads low; move closer"
+        if sought.label != HOT_SPOT:
+            return unknown(reason)
+    if crop[row, column] >= thermogram.saturation_c:
+        reason = f"the sensor is saturated, so it is at least {max_c:.1f} {UNIT}; use a higher range"
+    contour = max(
+        cv2.findContours(region.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len
+    )
+    outline = cv2.approxPolyDP(contour, 0.5, True)[:, 0] + (region.box.x0 + 0.5, region.box.y0 + 0.5)
+    return replace(
+        sought,
+        box=region.box,
+        value=max_c,
+        unit=UNIT,
+        max_c=max_c,
+        mean_c=round(float(crop[body].mean()), 2),
+        min_c=round(float(crop[body].min()), 2),
+        hottest_px=(region.box.x0 + int(column), region.box.y0 + int(row)),
+        area_px=int(region.mask.sum()),
+        outline=tuple(map(tuple, outline.tolist())),
+        at_least=bool(reason) or None,
+        reason=reason,
+    )
+
+
+def read_thermal(picture: Picture, *, explain: bool = False, **settings: Any) -> Result:
+    """Read one thermal frame: a path, bytes or an array of °C. `settings` are those of `ThermalSurvey.set_up`."""
+    return ThermalSurvey.set_up(**settings).inspect(picture, explain=explain)
