@@ -4,7 +4,7 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -29,7 +29,7 @@ ZONES = {"pour": (0, 0.42, 1, 1), "dry_lobby": (0.25, 0.48, 0.8, 1), "dry_plant"
 DRY_CLIPS = ("dry_lobby", "dry_plant")
 TAUGHT = 10
 POURED = Box(205, 290, 340, 365)  # the new puddle in `pour`, model-labelled
-OVERLAID_FRAMES = 6
+LEAD_IN, OVERLAID_FRAMES = 2, 6
 SYNTHETIC_TRIALS = 100
 DIM = 0.8  # of the teaching frames' brightness: under it, the lobby's lights count as off
 
@@ -98,9 +98,14 @@ def _overlays(data: Path, zone: Box, rng: np.random.Generator) -> Iterator[tuple
         yield "Things put down (should not fail)", overlays.thing(rng, area(), photographs[number % len(photographs)])
 
 
+def _fails_at(place: Box, results: list[Result]) -> bool:
+    return any(f.verdict is None and f.box.within(place).area for result in results for f in result.findings)
+
+
 def overlaid(data: Path) -> None:
     """Each overlay stands at a random place in the zone, for a few frames from a random moment."""
     found: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    alone: Counter[str] = Counter()
     for name in DRY_CLIPS:
         dry, rng = clip(data, name), np.random.default_rng(2027)
         zone = dry.zone
@@ -110,19 +115,17 @@ def overlaid(data: Path) -> None:
             height, width = overlay.alpha.shape
             x, y = int(rng.integers(zone.x0, zone.x1 - width + 1)), int(rng.integers(zone.y0, zone.y1 - height + 1))
             start = rng.integers(TAUGHT, len(dry.frames) - OVERLAID_FRAMES + 1)
-            frames = dry.frames[start : start + OVERLAID_FRAMES]
-            hit = any(
-                finding.verdict is None and finding.box.within(Box(x, y, x + width, y + height)).area
-                for result in watch(dry.model, [overlay.lay(frame.pixels, (x, y)) for frame in frames])
-                for finding in result.findings
-            )
-            lit = all(dry.lights_on[start : start + OVERLAID_FRAMES])
-            found[case][name if lit else "off"].append(hit)
-    heading("Overlays that raised an alarm", "Overlay", "dry_plant", "dry_lobby, lights on", "Lights off", "All")
+            frames = [overlay.lay(frame.pixels, (x, y)) for frame in dry.frames[start : start + OVERLAID_FRAMES]]
+            place, span = Box(x, y, x + width, y + height), slice(start - LEAD_IN, start + OVERLAID_FRAMES)
+            hit = _fails_at(place, watch(dry.model, [*dry.frames[span][:LEAD_IN], *frames]))
+            found[case][name if all(dry.lights_on[span]) else "off"].append(hit)
+            alone[case] += _fails_at(place, [dry.model.inspect(frames[0])])
+    columns = ("dry_plant", "dry_lobby, lights on", "Lights off", "All", "First frame alone")
+    heading("Overlays that raised an alarm", "Overlay", *columns)
     for case, hits in sorted(found.items()):
         every = [hit for part in hits.values() for hit in part]
         parts = (f"{sum(hits[part])} of {len(hits[part])}" for part in ("dry_plant", "dry_lobby", "off"))
-        row(case, *parts, describe_rate(sum(every), len(every)))
+        row(case, *parts, describe_rate(sum(every), len(every)), alone[case])
 
 
 def _still_ms(model: LeakModel, frames: list[np.ndarray]) -> tuple[float, float]:

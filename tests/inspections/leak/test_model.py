@@ -119,3 +119,9 @@ def test_a_saved_model_gives_the_same_answers(model, scene, tmp_path):
     model.save(tmp_path / "floor.rmodel")
     pixels = scene.frame(20, leak=0.02).pixels
     assert roundsman.load(tmp_path / "floor.rmodel").inspect(pixels).findings == model.inspect(pixels).findings
+
+
+@pytest.mark.parametrize("liquid", ["water", "tinted"])
+def test_a_pool_over_a_third_of_the_floor_is_found_whole(model, scene, liquid):
+    shot = scene.frame(20, leak=0.25, liquid=liquid)
+    assert model.inspect(shot.pixels).value == pytest.approx((shot.wet & model.layout.mask(*scene.size)).sum(), rel=0.2)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from roundsman import RoundsmanError
+from roundsman.scenes.noise import mottle
 
 SIGNS = {"pass": ".", "fail": "F", "unknown": "?"}
 
@@ -120,3 +121,20 @@ def test_the_state_of_another_floor_is_dropped_and_a_damaged_one_is_refused(came
     assert model.watch({**state, "floor": "another"}).state["tracks"] == []
     with pytest.raises(RoundsmanError, match="damaged"):
         model.watch({**state, "tracks": [{**state["tracks"][0], "mask": "AAAA"}]})
+
+
+def test_under_untaught_lighting_a_still_floor_passes_and_a_faint_leak_comes_and_goes(camera, scene):
+    dry, wet = scene.frame().pixels, scene.frame(leak=0.008).wet
+    lamps = 0.55 * np.exp(0.5 * mottle(np.random.default_rng(0), *scene.size, 45))[..., None]
+    dim, damp = (np.uint8(np.clip(dry * lamps * (1 - loss * wet[..., None]), 0, 255)) for loss in (0, 0.1))
+    signs = "".join(camera.show(pixels) for pixels in [dim] * 3 + [damp] * 5 + [dim] * 5)
+    assert signs == "...???FF???.."
+
+
+def test_a_leak_that_shrinks_is_reported_as_shrinking_and_then_clears(camera, scene):
+    camera.play(4, leak=0.05)
+    signs = "".join(camera.play(1, leak=leak) for leak in np.linspace(0.04, 0.01, 6))
+    (finding,) = camera.last.findings
+    assert finding.area_px == pytest.approx(scene.frame(leak=0.01).wet.sum(), rel=0.25)
+    assert finding.growth_px_per_min < 0
+    assert signs + camera.play(5) == "FFFFFF???.."

@@ -38,6 +38,11 @@ def logarithm(pixels: Pixels) -> Floats:
     return np.asarray(cv2.LUT(pixels, _LOG), dtype=np.float32)
 
 
+def opponent(pixels: Pixels) -> Floats:
+    """Log brightness, red against green, and yellow against blue."""
+    return np.asarray(cv2.transform(logarithm(pixels), _OPPONENT), dtype=np.float32)
+
+
 def is_grey(pixels: Pixels) -> bool:
     """Whether a picture has no colour, apart perhaps from an even cast."""
     sample = pixels[::4, ::4].astype(np.float32)
@@ -81,7 +86,7 @@ def matched(frame: Pixels, dry: Pixels) -> tuple[Floats, Floats]:
     """Both pictures as log brightness and two colours, with `dry` exposed as `frame` is."""
     if is_grey(frame) or is_grey(dry):
         frame, dry = without_colour(frame), without_colour(dry)
-    return np.asarray(cv2.transform(logarithm(frame), _OPPONENT), dtype=np.float32), _exposed_like(frame, dry)
+    return opponent(frame), _exposed_like(frame, dry)
 
 
 def _uneven_light(difference: Floats, cell: int) -> Floats:

@@ -8,14 +8,13 @@ import numpy as np
 from roundsman.errors import RoundsmanError
 from roundsman.frames.alignment import Alignment
 from roundsman.frames.frame import Pixels
-from roundsman.inspections.leak.floor import Floor, Look, lighting_gap, steadied
+from roundsman.inspections.leak.floor import OTHER_LIGHTING, Floor, Look, lighting_gap, steadied
 from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import grown
 from roundsman.inspections.leak.reader import COVERED, DRY, Reader
 from roundsman.inspections.leak.view import CELL, Mask, View
 
 MOST_LOOKS = 4
-OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not leave
 FEWEST_FOR_A_LOOK = 3  # a median of fewer keeps whoever walks through them
 MOST_BLOCKED = 0.08  # a long recording may have this share of frames in which something fills the view
 MOST_RIVALS = 10  # for the emptiest frame; each is set against every other

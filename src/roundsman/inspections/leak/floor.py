@@ -21,6 +21,7 @@ from roundsman.inspections.leak.view import Mask, View
 # Under this grey level, water changes a floor by two or three levels, which compression wipes out.
 DARK_LEVEL = 20
 WHITE_LEVEL = 251
+OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not leave
 TEXTURED = 0.012  # deviation of log brightness; less may be the noise of a single teaching frame
 TEXTURE_GONE = 0.15  # dim light and noise reduction leave well over this share of it
 MOST_UNSEEN = 0.3  # of a zone; a person or a pallet takes less, and the rest of the floor can still pass
@@ -40,10 +41,16 @@ class Sighting:
     candidates: list[Puddle]
     scores: dict[str | None, float]  # by zone
     doubts: dict[str | None, str]  # why a zone cannot pass
-    dry: Pixels  # the cut that it was set against
+    cut: Pixels
+    dry: Pixels  # what it was set against
     grey: bool
     moved: bool
     watched: Mask
+
+    @cached_property
+    def change(self) -> Floats:
+        """The map of the frame against the dry floor, with any change of exposure left in."""
+        return self.reading.colour - compare.opponent(resize(self.dry, *self.watched.shape[::-1]))
 
     @cached_property
     def puddles(self) -> list[Puddle]:
@@ -122,7 +129,7 @@ class Floor:
         if np.mean(blind["too dark"][view.watched]) > 0.9:  # what little shows is noise
             lit = np.zeros_like(lit)
         found = puddles.candidates(reading, chances, view.watched & lit)
-        wet = np.any([np.zeros_like(lit), *(p.mask for p in found if p.score >= puddles.THRESHOLD)], axis=0)
+        wet = puddles.union([puddle for puddle in found if puddle.score >= puddles.THRESHOLD], lit)
         causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
         unseen = np.any(list(causes.values()), axis=0) & ~wet
         causes["hidden"] = causes["hidden"] | _without_texture(reading)
@@ -138,7 +145,9 @@ class Floor:
                 doubts[name] = f"{share:.0%} of {f'zone {name!r}' if name else 'the floor'} is {cause}"
         placement = motion @ view.placement(view.map_size, size)
         grey = compare.is_grey(cut)
-        return Sighting(placement, reading, chances, unseen, found, scores, doubts, dry, grey, pose.moved, view.watched)
+        return Sighting(
+            placement, reading, chances, unseen, found, scores, doubts, cut, dry, grey, pose.moved, view.watched
+        )
 
     def _blind(self, cut: Pixels, dry: Pixels) -> dict[str, Mask]:
         """Cells that the light has put beyond reading. What was black or white when taught is simply not floor."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from roundsman.frames.frame import Pixels, resize
 from roundsman.inspections.leak.compare import Floats
-from roundsman.inspections.leak.puddles import OUTLINE_CHANCE, grown, patches
+from roundsman.inspections.leak.puddles import OUTLINE_CHANCE, grown, patches, rim_agreement
 from roundsman.inspections.leak.reader import DRY, WET, Reader, Reading
 from roundsman.inspections.leak.view import STRIDE, Mask
 
@@ -18,6 +18,7 @@ SMALLEST_POOL = 1200  # cells, about a tenth of the floor; the first reading doe
 SHARP = 0.6
 FAINTEST_EDGE = 0.05
 NEW = 1.5  # times the dry floor's own step there: lamps switching make edges only where surfaces already meet
+LEAST_AGREEMENT = 0.35  # lower than a puddle's: an outline drawn from afar strays from the true edge
 EDGED = 0.6  # of the rim
 
 
@@ -36,7 +37,8 @@ def _has_own_edge(mask: Mask, reading: Reading) -> bool:
     change, dry = reading.contrast @ direction, (reading.colour - reading.contrast) @ direction
     near = _step(change, 1)
     sharp = (near > FAINTEST_EDGE) & (near > SHARP * _step(change, 4)) & (near > NEW * _step(dry, 1))
-    return bool(grown(sharp, 2)[rim].mean() > EDGED and sharp[rim].mean() > 2 * sharp[~grown(rim, 4)].mean())
+    edged = grown(sharp, 2)[rim].mean() > EDGED and sharp[rim].mean() > 2 * sharp[~grown(rim, 4)].mean()
+    return bool(edged and rim_agreement(mask, reading, ~mask) > LEAST_AGREEMENT)
 
 
 def with_pools(chances: Floats, reader: Reader, reading: Reading, cut: Pixels, dry: Pixels) -> Floats:

@@ -23,8 +23,8 @@ FITTING_TRIALS, TESTING_TRIALS = 120, 100
 TRIAL_SIDE = 128
 CELLS_A_TRIAL = 300
 CLASS_WEIGHTS = np.array([1.0, 2.0, 1.5], np.float32)  # as in the network's own training
-# How firmly the head keeps to the shipped one, which has seen a thousand times more trials than these.
-PRIOR = 0.01
+# How firmly the head keeps to the shipped one, which has seen thousands of times more trials than these.
+PRIOR = 0.1
 LIQUID_PRIOR = 0.00002
 WET_WEIGHT = 0.15  # of the real wet pictures, against all the painted ones
 MOST_LIQUIDS = 6

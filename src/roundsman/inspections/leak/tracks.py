@@ -22,7 +22,7 @@ PATIENCE_S = 3600.0  # and may be out of sight this long without losing its coun
 STAYS = 0.3  # the share of a new puddle that must be wet in every frame: a passing shadow leaves its place
 HIDDEN = 0.25  # with this share of a leak out of sight, nobody can say that it is gone
 REMAINS = 0.55  # with this share of its contrast left, a leak is still there, whatever the network says
-SAME_COLOUR = 0.2  # of its contrast: so close to the liquid's colour, a covered place is covered by the liquid
+SAME_CHANGE = 0.3  # of its contrast: floor that has changed so nearly as the leak did is under the same liquid
 FAINT = 0.06  # log brightness: a leak that showed only by its colour cannot be seen in night mode
 SAMPLES = 12  # of the area, spread over about the later half of the leak's life
 
@@ -36,7 +36,7 @@ class Track:
     wet_frames: int = 0
     dry_frames: int = 0
     leak: bool = False  # it has lasted
-    colour: list[float] = field(default_factory=list)
+    change: list[float] = field(default_factory=list)  # against the dry floor
     contrast: list[float] = field(default_factory=list)  # against the floor around it
     areas: list[list[float]] = field(default_factory=list)  # time in seconds, cells
     showing: Mask | None = None  # its wet cells in the latest frame
@@ -72,19 +72,19 @@ def _lasted(frames: int, seconds: float) -> bool:
 
 
 def _appearance(sighting: Sighting, mask: Mask) -> tuple[list[float], list[float]]:
-    """The colour under a mask, and its contrast with the floor around."""
+    """The change under a mask, and its contrast with the floor around."""
     reading, around = sighting.reading, grown(mask, 5) & ~grown(mask, 2) & ~sighting.unseen
     contrast = np.median(reading.contrast[mask], axis=0)
     if around.any():
         contrast -= np.median(reading.contrast[around], axis=0)
-    return np.median(reading.colour[mask], axis=0).tolist(), contrast.tolist()
+    return np.median(sighting.change[mask], axis=0).tolist(), contrast.tolist()
 
 
 def _seen_wet(track: Track, puddle: Puddle, sighting: Sighting, time_s: float) -> None:
     wet, stayed, hidden = puddle.mask, track.mask & puddle.mask, track.mask & sighting.unseen
     if track.leak:
         dropped = track.mask & ~grown(wet, 2) & ~hidden
-        if dropped.sum() >= SMALLEST_CELLS and _remains(track, dropped, sighting):
+        if dropped.sum() >= max(SMALLEST_CELLS, 0.1 * wet.sum()) and _remains(track, dropped, sighting):
             wet = wet | _spread(track, sighting)  # the middle of a wide pool is too far from its edge for the network
     elif stayed.sum() < STAYS * min(track.mask.sum(), wet.sum()):
         track.first_s, track.wet_frames, track.areas, stayed = time_s, 0, [], wet
@@ -94,7 +94,7 @@ def _seen_wet(track: Track, puddle: Puddle, sighting: Sighting, time_s: float) -
     track.mask = wet | hidden if track.leak else stayed
     # Its looks are best remembered from a sure sighting by day.
     if not track.contrast or (puddle in sighting.puddles and wet is puddle.mask and not sighting.grey):
-        track.colour, track.contrast = _appearance(sighting, wet)
+        track.change, track.contrast = _appearance(sighting, wet)
     if hidden.sum() < 0.1 * wet.sum():
         _note_area(track, wet, time_s)
 
@@ -109,21 +109,22 @@ def _note_area(track: Track, wet: Mask, time_s: float) -> None:
 def _remains(track: Track, place: Mask, sighting: Sighting, *, exactly: bool = False) -> bool:
     """Whether part of a leak's place still looks as it did when wet, though the network no longer says so."""
     channels = 1 if sighting.grey else 3
-    colour, contrast = (np.array(each[:channels]) for each in _appearance(sighting, place))
-    wet_colour, wet_contrast = np.array(track.colour[:channels]), np.array(track.contrast[:channels])
+    change, contrast = (np.array(each[:channels]) for each in _appearance(sighting, place))
+    wet_change, wet_contrast = np.array(track.change[:channels]), np.array(track.contrast[:channels])
     strength = float(np.linalg.norm(wet_contrast))
     if strength < FAINT:
         return False
-    # A flood that has reached the edges of the view has no dry floor left to stand out from, but keeps its colour.
-    if np.linalg.norm(colour - wet_colour) < (SAME_COLOUR if exactly else 1 - REMAINS) * strength:
+    # A flood that has reached the edges of the view has no dry floor left to stand out from, but has not changed back.
+    if np.linalg.norm(change - wet_change) < (SAME_CHANGE if exactly else 1 - REMAINS) * strength:
         return True
     return not exactly and bool(contrast @ wet_contrast > REMAINS * strength**2)
 
 
 def _spread(track: Track, sighting: Sighting) -> Mask:
-    """A leak's place, and all of the floor that joins it and has its colour."""
-    distance = np.linalg.norm(cv2.blur(sighting.reading.colour, (3, 3)) - track.colour, axis=2)
-    alike = (distance < (1 - REMAINS) * np.linalg.norm(track.contrast)) & sighting.watched
+    """A leak's place, and all of the floor that joins it and has changed in the same way."""
+    change = np.asarray(cv2.blur(sighting.change, (3, 3)), np.float32)
+    distance = np.linalg.norm(change - np.median(change[track.mask], axis=0), axis=2)
+    alike = (distance < SAME_CHANGE * np.linalg.norm(track.contrast)) & sighting.watched
     joined = [patch for patch in patches(alike) if (patch & track.mask).any()]
     return np.asarray(np.any([track.mask, *joined], axis=0))
 

@@ -13,6 +13,7 @@ from roundsman.inspections.leak import stillness, tracks
 from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.findings import Spot, conclude
 from roundsman.inspections.leak.floor import Sighting
+from roundsman.inspections.leak.lately import Lately
 from roundsman.inspections.leak.puddles import THRESHOLD
 from roundsman.inspections.leak.tracks import Track
 from roundsman.inspections.model import Watcher
@@ -46,6 +47,7 @@ class LeakWatcher(Watcher):
         self._tracks: list[Track] = []
         self._last: tuple[Floats, tuple[int, int], float, Sighting] | None = None
         self._skipped = 0
+        self._lately = Lately(model.floor)
         # Teaching again says anew what is dry, so another model's leaks do not carry over.
         if state is not None and state.get("floor") == model.fingerprint:
             try:
@@ -80,6 +82,8 @@ class LeakWatcher(Watcher):
                 self._skipped += 1
                 return last
         sighting = floor.sight(frame, cut)
+        if not isinstance(sighting, str):
+            sighting = self._lately.review(sighting, all_clear=not self._tracks)
         self.frames_inspected, self._skipped = self.frames_inspected + 1, 0
         self._last = None if isinstance(sighting, str) else (thumbnail, frame.size, time_s, sighting)
         return sighting
