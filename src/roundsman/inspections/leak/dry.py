@@ -10,7 +10,7 @@ from roundsman.frames.alignment import Alignment
 from roundsman.frames.frame import Pixels
 from roundsman.inspections.leak.floor import OTHER_LIGHTING, Floor, Look, lighting_gap, steadied
 from roundsman.inspections.leak.pose import Landmarks
-from roundsman.inspections.leak.puddles import grown
+from roundsman.inspections.leak.puddles import SMALLEST_CELLS, grown
 from roundsman.inspections.leak.reader import COVERED, DRY, Reader
 from roundsman.inspections.leak.view import CELL, Mask, View
 
@@ -79,8 +79,7 @@ def _added(reader: Reader, cut: Pixels, dry: Pixels) -> Mask:
     contrast = cv2.blur(reading.contrast, (3, 3))
     added = (reader.chances(reading)[DRY] < SURELY_NOT_DRY) & (np.linalg.norm(contrast, axis=2) > PLAIN_TO_SEE)
     shaded = contrast[..., 0] < -PLAIN_TO_SEE
-    _, labels = cv2.connectedComponents((grown(added, 2) | shaded).view(np.uint8))
-    return np.asarray(added | shaded & np.isin(labels, np.unique(labels[added])))
+    return np.asarray(added | shaded if added.sum() >= SMALLEST_CELLS else added)
 
 
 def _look(reader: Reader, shots: list[Shot]) -> Look:

@@ -17,7 +17,7 @@ CERTAIN = 0.98  # a puddle that scores this counts even with somebody standing i
 JOINED_RIM, JOINED_SIZE = 0.12, 1.5  # a shoe meets its leg over an eighth of its rim, and is the smaller part
 FAINTEST = 0.04  # log brightness
 TRUST = np.array([1.0, 0.4, 0.4], np.float32)  # in brightness and the two colours, which compression treats far worse
-MOST_VIVID = 0.5  # the share of its own colour that a stain may gain or lose
+SAME_HUE, MOST_VIVID = 0.8, 0.12  # a cosine; and the most colour that a stain gains or loses, if it has so much
 SLOPE_NOISE, OLD_EDGE = 0.005, 0.04  # log brightness a cell
 # Nine puddles in ten reach this agreement. A patch of uneven light has about 0.3, which cuts its odds fivefold.
 GOOD_RIM, RIM_PENALTY = 0.55, 6.5
@@ -74,7 +74,9 @@ def _stands_out(mask: Mask, reading: Reading) -> bool:
         return True
     # It differs in colour alone, as an old stain does when the camera's exposure makes it more or less vivid.
     new, old = change.mean(axis=0), _against_surroundings(reading.colour - reading.contrast, mask).mean(axis=0)
-    return bool(np.linalg.norm(new[1:]) > max(FAINTEST, MOST_VIVID * float(np.linalg.norm(old[1:]))))
+    tint, stain = np.linalg.norm(new[1:]), np.linalg.norm(old[1:])
+    same_hue = abs(new[1:] @ old[1:]) > SAME_HUE * tint * stain
+    return bool(tint > FAINTEST and not (same_hue and tint < min(stain, MOST_VIVID)))
 
 
 def _slope(plane: Floats) -> Floats:
@@ -111,6 +113,8 @@ def candidates(reading: Reading, chances: Floats, watched: Mask) -> list[Puddle]
         if (level < CERTAIN and _belongs_to_a_thing(mask, chances[COVERED])) or not _stands_out(mask, reading):
             continue
         shortfall = max(0.0, GOOD_RIM - rim_agreement(mask, reading, chances[DRY] > 0.5))
+        if level >= CERTAIN:  # reflections can make a true rim step both ways
+            shortfall /= 2
         odds = level * math.exp(-RIM_PENALTY * shortfall)
         found.append(Puddle(mask, odds / (odds + 1 - level)))
     return found
