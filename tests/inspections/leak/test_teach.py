@@ -62,6 +62,14 @@ def test_wet_pictures_teach_a_liquid_that_looks_like_something_else(write_frames
     assert tells_wet_from_dry(better, scene, box=(0.85, 0.7), person=(0.3, 0.9))
 
 
+def test_sensor_noise_on_a_blank_floor_is_not_taken_for_another_view(write_frames):
+    rng = np.random.default_rng(0)
+    puddle = cv2.ellipse(np.ones((240, 320, 3)), (150, 150), (40, 18), 10, 0, 360, (0.75,) * 3, -1)
+    *dry, wet = (np.uint8(130 * each + rng.normal(0, 6, puddle.shape)) for each in (1, 1, 1, puddle))
+    model = teach(write_frames(dry[:2]), zones=None)
+    assert [model.inspect(frame).verdict for frame in (dry[2], wet)] == ["pass", "fail"]
+
+
 def test_an_animation_teaches_as_a_folder_does(dry_frames, scene, tmp_path):
     first, *rest = map(Image.fromarray, dry_frames[:4])
     first.save(tmp_path / "dry.png", save_all=True, append_images=rest, compress_level=1)

@@ -15,7 +15,7 @@ from roundsman.inspections.leak.puddles import candidates, grown, union
 from roundsman.inspections.leak.reader import COVERED
 
 SAME_LIGHTING = 0.025  # as `lighting_gap` measures it; sensor noise gives about 0.01
-SURE = 0.9
+SURE = 0.9  # over the usual threshold, since one frame is a noisier reference than a median
 # As the sun moves, the edge of every shadow does. A puddle counts here only if little else has changed.
 CHANGED, MOST_CHANGED = 0.06, 0.03
 

@@ -13,6 +13,7 @@ from roundsman.inspections.leak.compare import Floats, logarithm
 OVERVIEW_SIDE = 192
 TILE = 12  # pixels of the overview
 PLAIN = 0.008  # a tile with less detail than this, in log brightness, cannot vouch for the view
+ABOVE_NOISE = 0.7  # a tile's detail against the picture's finest grain; sensor noise alone gives about 0.3
 FEWEST_TILES = 10
 AGREES = 0.55  # correlation of a tile with the taught one; unrelated tiles seldom reach it
 # People, puddles and shadows spoil some tiles. Another view leaves only the clock and a few straight edges.
@@ -56,7 +57,9 @@ class Landmarks:
         self._aligner = Aligner(taught, longest=OVERVIEW_SIDE)
         self._detail = _detail(taught)
         self._energy = _by_tile(self._detail**2)
-        self._telling = self._energy > PLAIN**2
+        light = logarithm(taught)
+        grain = np.quantile(_by_tile((light - cv2.GaussianBlur(light, (0, 0), 0.8)) ** 2), 0.25)
+        self._telling = self._energy > max(PLAIN**2, ABOVE_NOISE * float(grain))
         self.tiles = int(self._telling.sum())
 
     def agreement(self, grey: Pixels) -> Floats:
