@@ -24,14 +24,23 @@ def test_interval_agrees_with_scipy(hits, total):
     )
 
 
-@pytest.mark.parametrize(("count", "zones"), [(8, 1), (32, 1), (32, 12)])
-def test_the_false_reject_rate_holds_for_the_part(count, zones):
-    scores = np.random.default_rng(0).normal(size=(20_000, count + 1, zones))
+def false_rejects(draw, count, zones):
+    scores = draw(size=(20_000, count + 1, zones))
     taught, fresh, reach = scores[:, 1:], scores[:, 0], good_reach(count, 0.04, zones)
-    assert (fresh > taught.mean(axis=1) + reach * taught.std(axis=1, ddof=1)).any(axis=1).mean() == pytest.approx(
-        0.04, abs=0.005
-    )
     assert false_rejects_at(count, reach, zones) == pytest.approx(0.04)
+    return (fresh > taught.mean(axis=1) + reach * taught.std(axis=1, ddof=1)).any(axis=1).mean()
+
+
+@pytest.mark.parametrize("count", [8, 32])
+def test_the_false_reject_rate_is_as_stated_and_zones_do_not_raise_it(count):
+    normal = np.random.default_rng(0).normal
+    assert false_rejects(normal, count, 1) == pytest.approx(0.04, abs=0.005)
+    assert false_rejects(normal, count, 12) < 0.045
+
+
+def test_zones_do_not_multiply_the_false_rejects_of_long_tailed_scores():
+    gumbel = np.random.default_rng(0).gumbel
+    assert false_rejects(gumbel, 100, 12) < 1.2 * false_rejects(gumbel, 100, 1)
 
 
 @pytest.mark.parametrize("count", [6, 200])

@@ -10,23 +10,27 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 
 MAD_TO_DEVIATION = 1.4826
+GUMBEL_SCALE = 6**0.5 / np.pi  # in deviations
 
 
 def good_reach(count: int, false_rejects: float, zones: int = 1) -> float:
     """How many deviations above the mean of `count` good scores a new good one stays.
 
-    This is Student's prediction bound. The zones share the false rejects, so the rate holds for the whole part.
+    This is Student's prediction bound. The zones share the false rejects, so the rate holds for the whole part. Their
+    shares lie far out, where scores that come from a worst patch follow Gumbel's long tail and not the normal one.
     """
     from scipy.special import stdtrit
 
-    return float(stdtrit(count - 1, 1 - false_rejects / zones) * np.sqrt(1 + 1 / count))
+    shared, single = stdtrit(count - 1, [1 - false_rejects / zones, 1 - false_rejects]) * np.sqrt(1 + 1 / count)
+    return float(max(shared, single + GUMBEL_SCALE * np.log(zones)))
 
 
 def false_rejects_at(count: int, reach: float, zones: int = 1) -> float:
     """The inverse of `good_reach`."""
     from scipy.special import stdtr
 
-    return min(1.0, float(zones * stdtr(count - 1, -reach / np.sqrt(1 + 1 / count))))
+    shared, single = stdtr(count - 1, -np.array([reach, reach - GUMBEL_SCALE * np.log(zones)]) / np.sqrt(1 + 1 / count))
+    return min(1.0, float(max(zones * shared, single)))
 
 
 def outlyingness(strengths: Numbers, least_deviation: float) -> Numbers:

@@ -21,6 +21,8 @@ LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.1
 CHECKS = 12  # on the validation pictures, evenly through the run
 PATIENCE = 5  # checks with no gain
 NOISE = 0.02  # a later check within this of the best counts as no worse: a few pictures cannot tell them apart
+SPLICE_CHANCE, SPLICED_SHARE = 0.6, 0.85  # the run ends on whole windows, as the camera gives them
+LEAST_VISIBLE = 0.3
 PERFECT = 0.995
 AVERAGED_SHARE = 0.05  # of the run, that the averaged weights span
 
@@ -79,10 +81,13 @@ def fit_head(
     best, kept, stale = -1.0, head, 0
     for step in track(range(steps), description, steps):
         which = order[step * BATCH : (step + 1) * BATCH]
-        truth = Boxes.joined([taught.boxes[number] for number in which])
-        owners = np.repeat(np.arange(BATCH), [len(taught.boxes[number]) for number in which])
+        maps, boxes = [each[which] for each in taught.maps], [taught.boxes[number] for number in which]
+        for number in range(BATCH if step < SPLICED_SHARE * steps else 0):
+            if rng.random() < SPLICE_CHANCE:
+                boxes[number] = _splice(rng, [each[number] for each in maps], boxes[number], taught)
+        truth, owners = Boxes.joined(boxes), np.repeat(np.arange(BATCH), list(map(len, boxes)))
         with torch.autocast(device, torch.bfloat16, enabled=half):
-            logits, distances = head(*batch(taught, which))
+            logits, distances = head(*batch(Windows(maps, boxes), slice(None)))
         labels = (torch.from_numpy(each).to(device) for each in (truth.xyxy, truth.classes, owners))
         optimiser.zero_grad()
         head_loss(logits, distances, stride, *labels).backward()
@@ -100,6 +105,31 @@ def fit_head(
             if stale >= PATIENCE or score >= PERFECT:
                 break
     return _to_onnx(kept.cpu(), [each[:1].cpu() for each in samples])
+
+
+def _splice(rng: np.random.Generator, maps: list[NDArray[np.float16]], boxes: Boxes, others: Windows) -> Boxes:
+    """Overwrite one end of a window's maps with a strip from anywhere in another's, and return its new boxes.
+
+    The cache holds only so many windows; this makes each step's new, at no cost in the backbone.
+    """
+    axis, other = int(rng.integers(2)), int(rng.integers(len(others.boxes)))
+    cells = maps[0].shape[axis]
+    length = int(rng.integers(max(1, cells // 4), cells * 3 // 4 + 1))
+    source, target = int(rng.integers(cells - length + 1)), int(rng.choice([0, cells - length]))
+    for ours, theirs in zip(maps, others.maps, strict=True):
+        k = ours.shape[axis] // cells
+        strip = theirs[other].swapaxes(0, axis)[source * k : (source + length) * k]
+        ours.swapaxes(0, axis)[target * k : (target + length) * k] = strip
+
+    along = np.eye(2)[1 - axis] * COARSE_STRIDE
+    whole = np.multiply(maps[0].shape[1::-1], COARSE_STRIDE)
+
+    def part(these: Boxes, start: int, count: int, put_at: int) -> Boxes:
+        inside, visible = these.moved(shift=-start * along).clipped(*(whole - (cells - count) * along))
+        return inside[visible >= LEAST_VISIBLE].moved(shift=put_at * along)
+
+    kept = 0 if target else length
+    return Boxes.joined([part(boxes, kept, cells - length, kept), part(others.boxes[other], source, length, target)])
 
 
 def _to_onnx(network: Any, samples: list[Any]) -> bytes:

@@ -7,19 +7,29 @@ from roundsman.frames import Pixels
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Boxes
 
-ZOOM = 1.4  # in or out, at most
+LEAST_ZOOM, MOST_ZOOM = 1.4, 2.0  # in or out
 STRETCH = 1.15
 ZOOMED_SHARE = 0.6  # the rest are only mirrored, and show the scene as the camera does
 AIMED_SHARE = 0.7  # of a large picture's windows are put on a box; the rest fall anywhere
 LEAST_VISIBLE = 0.25  # of a box, for it to count
 
 
+def zoom_range(boxes: Boxes) -> float:
+    """Boxes that differ much in size mean a camera at many distances, and the next picture may be from another."""
+    small, large = np.quantile(np.sqrt(boxes.sizes.prod(axis=1)), (0.1, 0.9))
+    return float(np.clip(large / small / 2, LEAST_ZOOM, MOST_ZOOM))
+
+
 def varied_window(
-    rng: np.random.Generator, picture: Pixels, boxes: Boxes, size: tuple[int, int]
+    rng: np.random.Generator, picture: Pixels, boxes: Boxes, size: tuple[int, int], most_zoom: float
 ) -> tuple[Pixels, Boxes]:
     """`picture` is at the working size, and `size` is the window's."""
     whole, window = np.array(picture.shape[1::-1]), np.array(size)
-    zoom = ZOOM ** rng.uniform(-1, 1) * STRETCH ** rng.uniform(-1, 1, 2) if rng.random() < ZOOMED_SHARE else np.ones(2)
+    zoom = (
+        most_zoom ** rng.uniform(-1, 1) * STRETCH ** rng.uniform(-1, 1, 2)
+        if rng.random() < ZOOMED_SHARE
+        else np.ones(2)
+    )
     slack = window - whole * zoom
     shift = slack * rng.random(2)
     if len(boxes) and rng.random() < AIMED_SHARE:

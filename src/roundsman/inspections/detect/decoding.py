@@ -10,7 +10,7 @@ from roundsman.metrics.whitening import Floats
 FAINTEST = 0.01  # for precision-recall curves; a model's own threshold is far higher
 MOST_CANDIDATES = 3000
 SAME_OBJECT_IOU = 0.45
-VOTING_IOU = 0.55
+VOTING_IOU = 0.65
 VOTER_SHARE = 0.5  # of the threshold: cells just under it still help to place a box
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from roundsman.backbones import FAST, STRONG, Network
@@ -19,6 +20,7 @@ SMALL_QUANTILE, SMALL_SIDE_PX = 0.1, 16  # the picture is scaled until its small
 LEAST_SIDE, MOST_SIDE = 224, 2048  # of a square of the working picture's area
 WHOLE_SIDE, WINDOW_SIDE = 400, 320  # a picture up to the first is one window; a larger one is cut to the second
 WINDOW_IN_BOXES = 3  # windows overlap by a third, so this keeps a large box whole in one
+TONE_LEVELS = 64  # to one unit, which makes tones about as large as features
 CELLS_A_BOX = 3  # across a small box, at the head's stride
 
 
@@ -58,4 +60,17 @@ def feature_maps(window: Pixels, fast: Network, strong: Network | None, stride: 
         rows, columns = coarse.shape[1:3]
         _, *maps = strong.run(resize(window, columns * STRONG.stride, rows * STRONG.stride)[None])
         coarse = np.concatenate([coarse, *maps], axis=3)
-    return [features for features, own in ((coarse, 16), (at_8, 8), (at_4, 4)) if own >= stride]
+    wanted = [features for features, own in ((coarse, 16), (at_8, 8), (at_4, 4)) if own >= stride]
+    return [np.concatenate([features, _tones(window, *features.shape[2:0:-1])[None]], axis=3) for features in wanted]
+
+
+def _tones(window: Pixels, columns: int, rows: int) -> Floats:
+    """Each cell's colour, and its brightness against the brightest and against its surroundings.
+
+    The backbones were trained to disregard these, and a hot spot is little else.
+    """
+    colour = resize(window, columns, rows).astype(np.float32) / np.float32(TONE_LEVELS)
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+    below_top, below_near = grey - grey.max(), grey - cv2.dilate(grey, np.ones((7, 7), np.uint8))
+    above_around = [grey - cv2.blur(grey, (side, side)) for side in (5, 13)]
+    return np.dstack([colour, below_top, np.exp(3 * below_top), below_near, *above_around]).astype(np.float32)

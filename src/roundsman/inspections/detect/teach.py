@@ -18,7 +18,7 @@ from roundsman.datasets.splits import assign_folds
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Pixels, resize
 from roundsman.geometry import Boxes, Layout
-from roundsman.inspections.detect.augmenting import varied_window
+from roundsman.inspections.detect.augmenting import varied_window, zoom_range
 from roundsman.inspections.detect.decoding import FAINTEST, candidates, merge
 from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.detect.model import Detector
@@ -33,9 +33,10 @@ WIDTHS = {"fast": 64, "strong": 128}  # of the head
 LEAST_PICTURES = 6  # with boxes
 LEFT_OUT_FOLDS, MOST_LEFT_OUT = 7, 150  # a seventh of the pictures choose the threshold and when to stop
 GOOD_ENOUGH = 0.95  # mAP50, at which the strong backbone is not tried
+LUCKY_BOXES = 2.5  # the strong backbone must win by more than this many of the boxes left out
 WINDOWS_A_PICTURE, MOST_WINDOWS = 16, 6000
 CACHE_BYTES = 2_500_000_000
-PASSES, LEAST_STEPS, MOST_STEPS = 8, 240, 2400
+PASSES, LEAST_STEPS, MOST_STEPS = 8, 240, 3000
 LEAST_THRESHOLD, MOST_THRESHOLD = 0.1, 0.5
 
 
@@ -65,7 +66,8 @@ def teach(data: Path, *, layout: Layout, seed: int, good: Iterable[str] = (), ba
         trials.append((tally.mean_average_precision()[0], name, model, tally))
         if trials[-1][0] >= GOOD_ENOUGH:
             break
-    score, name, model, tally = max(trials, key=lambda trial: trial[0])
+    luck = LUCKY_BOXES / sum(map(len, left_out.truth))
+    score, name, model, tally = trials[-1] if trials[-1][0] > trials[0][0] + luck else trials[0]
     if not tally.hits.any():
         raise RoundsmanError(
             f"{data}: the detector found none of the boxes left out; check the labels, or add pictures"
@@ -163,12 +165,13 @@ def _varied(
     pictures: BoxSet, framing: Framing, size: tuple[int, int], count: int, rng: np.random.Generator
 ) -> Iterator[tuple[Pixels, Boxes]]:
     """`count` windows, shared evenly among the pictures."""
+    most_zoom = zoom_range(Boxes.joined(pictures.truth))
     shares = np.diff(np.linspace(0, count, len(pictures.examples) + 1).round().astype(int))
     for frame, boxes, share in zip(pictures.examples.frames(), pictures.truth, shares, strict=True):
         working = framing.working_size(frame.size)
         picture, boxes = resize(frame.pixels, *working), boxes.moved(np.divide(working, frame.size))
         for _ in range(share):
-            yield varied_window(rng, picture, boxes, size)
+            yield varied_window(rng, picture, boxes, size, most_zoom)
 
 
 def _cached(
