@@ -29,6 +29,10 @@ def test_tables_as_people_save_them(load, text):
     assert [(each.path.name, each.value) for each in load(text)] == [("a.jpg", 1.5), ("b.jpg", -2)]
 
 
+def test_thousands_are_grouped_where_a_decimal_mark_follows(load):
+    assert [each.value for each in load("file;value\na.jpg;1.250,5\nb.jpg;2,125\n")] == [1250.5, 2.125]
+
+
 def test_zones_and_frames(load):
     (reading,) = load("file,frame,zone,value\na.jpg,12,inlet,1.250\n")
     assert (reading.frame, reading.zone, reading.value) == (12, "inlet", 1.25)

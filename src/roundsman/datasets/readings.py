@@ -94,7 +94,10 @@ def _column(header: Sequence[str], names: Sequence[str]) -> int:
 
 def _numbers(cells: Sequence[tuple[str, str]], separator: str) -> list[float]:
     """A point or comma is the decimal mark, unless it could as well group thousands and nothing in the file tells."""
-    texts = [re.sub(r"[\s']", "", text).replace("\N{MINUS SIGN}", "-") for _, text in cells]
+    texts = [
+        re.sub(r"[\s']", "", unicodedata.normalize("NFKC", text)).replace("\N{MINUS SIGN}", "-") for _, text in cells
+    ]
+    texts = [_ungrouped(text) for text in texts]
     plain = {mark for text in texts if not _GROUPED.fullmatch(text) for mark in ".," if mark in text}
     if separator != ";" and "," not in plain:
         plain.add(".")
@@ -109,6 +112,12 @@ def _numbers(cells: Sequence[tuple[str, str]], separator: str) -> list[float]:
             )
         numbers.append(number)
     return numbers
+
+
+def _ungrouped(text: str) -> str:
+    """With both marks in a number, as in 1,250.5, the first groups thousands."""
+    found = re.fullmatch(r"[-+]?\d{1,3}([.,])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", text)
+    return text.replace(found[1], "") if found else text
 
 
 def _find(picture: Path, where: str) -> Path:

@@ -1,7 +1,7 @@
 """Evaluating a taught gauge on a CSV of files and values."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,8 +38,9 @@ class _Case:
 
 
 def evaluate(model: GaugeModel, data: Path) -> Evaluation:
-    readings = load_readings(data)
     zones = [dial.zone for dial in model.dials]
+    spelt = {str(zone).casefold(): zone for zone in zones}
+    readings = [replace(each, zone=spelt.get(str(each.zone).casefold(), each.zone)) for each in load_readings(data)]
     if len(zones) > 1 and (stray := next((each for each in readings if each.zone not in zones), None)):
         wanted = ", ".join(map(str, zones))
         raise RoundsmanError(f"{data}: the row for {stray.path.name} needs a zone column that says one of {wanted}")

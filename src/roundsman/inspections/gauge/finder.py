@@ -20,8 +20,9 @@ FACE_RADIUS = 0.43 * FACE_SIZE
 FACE_MIDDLE = np.full(2, (FACE_SIZE - 1) / 2)
 CELL = 4  # face pixels to a cell of the network's maps
 SEARCH_SIDES = (960, 480, 240, 128)  # the network knows radii of 14 to 110 pixels, so octaves overlap well
+FINEST_SIDE = 1920  # for large photos, in which a dial too small for the others may still be legible
 LEAST_HEAT = 0.12  # low, as every candidate gets a closer look
-MOST_CANDIDATES = 40
+MOST_FALSE_LEADS = 25  # candidates come best first, so after this many there are no more dials
 LEAST_CLOSE_HEAT = 0.2
 LEAST_RADIUS = 14  # pixels of the picture
 
@@ -54,7 +55,10 @@ class Outline:
         return np.asarray(heading(np.arange(0, 360, 5)) @ self.shape.T + self.centre)
 
     def box(self, width: int, height: int) -> Box:
-        return Box.around((self.points - self.centre) * self.case + self.centre).within(Box(0, 0, width, height))
+        """Of the whole gauge. Seen from the side its body shows, so the box is squarer than the face."""
+        half = np.ptp(self.points, axis=0) / 2
+        half = self.case * half**0.7 * half[::-1] ** 0.3
+        return Box.around(self.centre + np.array([-half, half])).within(Box(0, 0, width, height))
 
     def holds(self, point: Floats) -> bool:
         return bool(np.linalg.norm(np.linalg.solve(self.shape, point - self.centre)) < 0.9)
@@ -134,7 +138,7 @@ def find_faces(picture: Pixels) -> list[Face]:
     """Everything that looks like a dial from close by, the largest first."""
     height, width = picture.shape[:2]
     candidates: list[Outline] = []
-    for side in SEARCH_SIDES:
+    for side in (FINEST_SIDE,) * (max(width, height) > 1.25 * FINEST_SIDE) + SEARCH_SIDES:
         zoom = side / max(width, height)
         if zoom > 2.5 and side > SEARCH_SIDES[-1]:
             continue
@@ -143,11 +147,14 @@ def find_faces(picture: Pixels) -> list[Face]:
             centre = np.clip((outline.centre + 0.5) / zoom - 0.5, 0, (width - 1, height - 1))
             candidates.append(replace(outline, centre=centre, shape=outline.shape / zoom))
     faces: list[Face] = []
-    for outline in sorted(candidates, key=lambda each: -each.score)[:MOST_CANDIDATES]:
-        if not any(face.outline.holds(outline.centre) for face in faces):
+    false_leads = 0
+    for outline in sorted(candidates, key=lambda each: -each.score):
+        if false_leads < MOST_FALSE_LEADS and not any(face.outline.holds(outline.centre) for face in faces):
             face = _look_closer(picture, outline)
             if face and not any(other.outline.holds(face.outline.centre) for other in faces):
                 faces.append(face)
+            else:
+                false_leads += 1
     return sorted(faces, key=lambda face: -face.outline.radius)
 
 

@@ -33,7 +33,9 @@ def scale_from_row(face: Face, maps: Maps, ring: Ring, row: Row, *, outer: bool)
         for numeral, value in zip(row.numerals, row.values, strict=True)
     ]
     ticks = ring.angles(major_ticks(maps)[0])
-    marks, linear = _straightened(marks)
+    marks, linear = _straightened(_with_zero(marks))
+    if np.diff([mark.angle_deg for mark in marks]).min() < OFF_LINE_DEG:
+        raise UnclearError("the numerals do not fit the ticks")
     steps = np.round(np.diff(row.values), 9).tolist()
     step = min(steps, key=lambda each: (-Counter(steps)[each], each))
     marks = _filled(marks, step, ticks, linear)
@@ -75,6 +77,18 @@ def _scale(marks: list[Mark]) -> Scale:
 def _snapped(angle: float, ticks: Floats, within: float) -> float | None:
     close = ticks[np.abs(ticks - angle) < within]
     return float(close[np.abs(close - angle).argmin()]) if len(close) else None
+
+
+def _with_zero(marks: list[Mark]) -> list[Mark]:
+    """A compound gauge may change its pace at zero, so a zero that the needle hides is put back."""
+    above = [mark for mark in marks if mark.value > 0]
+    below = [mark for mark in marks if mark.value < 0]
+    if len(above) < 2 or not below or len(above) + len(below) < len(marks):
+        return marks
+    first, second = above[:2]
+    angle = first.angle_deg - first.value * (second.angle_deg - first.angle_deg) / (second.value - first.value)
+    zero = Mark(angle, 0.0, 2 * max(first.doubt_deg, second.doubt_deg))
+    return [*below, zero, *above] if angle > below[-1].angle_deg + OFF_LINE_DEG else marks
 
 
 def _straightened(marks: list[Mark]) -> tuple[list[Mark], bool]:
@@ -123,6 +137,8 @@ def _extended(marks: list[Mark], step: float, ticks: Floats, ring: Ring, linear:
     while True:
         last, before = marks[-1], marks[max(len(marks) - 3, 0) if linear else -2]
         pitch = (last.angle_deg - before.angle_deg) / (last.value - before.value) * step
+        if abs(pitch) < 2 * OFF_LINE_DEG:
+            return marks
         room = (end - last.angle_deg) / pitch
         if room * abs(pitch) < END_PLAY_DEG or (last.value == 0 and room < 0.4):
             return marks

@@ -126,4 +126,5 @@ def _evidence(dial: FixedDial, window: Box, alignment: Alignment, angle_deg: flo
         findings.line(np.array(needle), emphasis=True),
     )
     captions = [(findings.point(place), f"{value:.4g}") for place, value in zip(beside, dial.scale.values, strict=True)]
+    captions = [caption for caption in captions if float(f"{float(caption[1]):.3g}") == float(caption[1])]  # round ones
     return Evidence(lines=lines, captions=tuple(captions[:: 1 + len(captions) // 14]))

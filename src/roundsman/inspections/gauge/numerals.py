@@ -138,7 +138,7 @@ def _continued(paths: Sequence[Row], numeral: Numeral, value: float, support: fl
         slack = STEADY * (1 if all(each.ticked for each in three) else 2)
         low, high = sorted((values[1] - values[0], values[2] - values[1]))
         if values[1] == 0 and bend > 0.3 and len(path.values) > 2:
-            cost = 1.2  # a compound gauge may change its unit at zero
+            cost = 0.4  # a compound gauge may change its unit at zero
         elif bend > MOST_BEND or not any(math.isclose(high / low, ratio) for ratio in STEP_RATIOS):
             continue
         elif math.isclose(high, low):

@@ -8,6 +8,7 @@ from roundsman.inspections.gauge import findings
 from roundsman.inspections.gauge.choice import Hints
 from roundsman.inspections.gauge.dial import Dial, read_dials
 from roundsman.inspections.gauge.polar import apply, heading
+from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
 from roundsman.inspections.model import inspect_picture
 from roundsman.result import Evidence, Finding, Result, Verdict
 
@@ -48,7 +49,8 @@ def _evidence(dial: Dial) -> Evidence:
     matrix, ring = dial.face.matrix, dial.ring
     if ring is None:
         return Evidence(lines=(findings.line(dial.face.outline.points, closed=True),))
-    circle = ring.centre + ring.radius * heading(np.linspace(ring.start_deg, ring.end_deg, 90))
+    last_deg = ring.start_deg + 360 if ring.sweep_deg > WIDE_SWEEP_DEG else ring.end_deg
+    circle = ring.centre + ring.radius * heading(np.linspace(ring.start_deg, last_deg, 90))
     lines, captions = [findings.line(apply(matrix, circle))], []
     for angle in dial.scale.angles_deg if dial.scale else ():
         tick = ring.points(np.array(angle)) + np.outer([-0.07, 0.07], heading(angle)) * ring.radius

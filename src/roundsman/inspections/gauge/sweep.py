@@ -146,7 +146,7 @@ class BareDial:
         scores = strength * coverage * (coverage > LEAST_COVERAGE) * sweep.searched
         slant, best = np.unravel_index(scores.argmax(), scores.shape)
         apart = np.abs(near(sweep.angles - sweep.angles[best]))
-        if self._likeness(ink, sweep.clear_of(sweep.angles[best])) < LEAST_LIKENESS:
+        if self._likeness(ink, sweep.clear_of(float(sweep.angles[best]))) < LEAST_LIKENESS:
             raise UnclearError("the dial looks different: it is partly covered or replaced, or the camera has moved")
         if not scores[slant, best]:
             raise UnclearError("no needle can be made out")

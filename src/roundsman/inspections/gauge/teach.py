@@ -77,19 +77,22 @@ def _calibrate(
     tried = sorted({round(index) for index in np.linspace(0, len(frames) - 1, MOST_READ)})
     views = {index: dict(_by_zone(frames[index], layout, hints)) for index in tried}
 
-    def scales(index: int) -> tuple[str, ...]:
-        return tuple(dial.scale.description for dial in views[index].values() if dial and dial.reading and dial.scale)
+    read = {index: [dial for dial in views[index].values() if dial and dial.reading] for index in tried}
+    ranges = {index: tuple((each.scale.low, each.scale.high) for each in read[index] if each.scale) for index in tried}
+    agreeing = Counter(ranges.values())
 
-    agreeing = Counter(map(scales, tried))
-    support = {index: sum(dial.row.score for dial in views[index].values() if dial and dial.row) for index in tried}
-    best = max(tried, key=lambda index: (len(scales(index)), agreeing[scales(index)], support[index]))
+    def merit(index: int) -> tuple[int, int, int, float]:
+        units = sum(bool(dial.scale and dial.scale.unit) for dial in read[index])
+        return len(read[index]), agreeing[ranges[index]], units, sum(each.row.score for each in read[index] if each.row)
+
+    best = max(tried, key=merit)
     found, notes = {}, []
     for zone, dial in views[best].items():
         if dial and dial.reading:
             found[zone] = from_dial(dial, frames[best].size)
             continue
         cause = dial.cause if dial else "no dial was found"
-        if layout.zones or not scales(best):
+        if layout.zones or not read[best]:
             advice = _USE_MARKS if "give" in str(cause) else _USE_MARKS.removeprefix("or ")
             raise UnclearError(f"{f'zone {zone!r}: ' if layout.zones else ''}{cause}; {advice}")
         notes.append(f"Left out {zone}: {cause}.")
