@@ -4,15 +4,19 @@ It starts from random weights, as its pretrained ones are not on a model hub, an
 """
 
 import json
+import shutil
 import statistics
 import sys
 import time
 from pathlib import Path
 
 import torch
+from matplotlib.font_manager import findfont
 from ultralytics import YOLO, settings
+from ultralytics.utils import USER_CONFIG_DIR
 
 settings.update(sync=False)
+shutil.copy(findfont("DejaVu Sans"), USER_CONFIG_DIR / "Arial.ttf")  # or it would try to download one
 data, test, side, seconds = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4])
 threads, model = torch.get_num_threads(), YOLO("yolo26n.yaml")
 model.add_callback("on_train_start", lambda _: torch.set_num_threads(threads))  # it would leave one core idle

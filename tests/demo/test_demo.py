@@ -6,7 +6,10 @@ def test_the_demo_teaches_inspects_and_reports(run, tmp_path):
     assert ran.status == 0
     assert re.search(r"scratches_000.jpg +fail +scratches", ran.out)
     assert re.search(r"pooling_000.jpg +fail +\w+ edge", ran.out)
-    for job in ("steel", "paint"):
+    assert re.search(r"000.jpg +pass .* bar", ran.out)
+    assert re.search(r"021.jpg +pass(.|\n)*029.jpg +fail", ran.out)
+    assert re.search(r"summer_sound.tiff +pass.*\nwinter_loose.tiff +fail +b: ", ran.out)
+    for job in ("steel", "paint", "gauge", "leak"):
         assert "data:image" in (tmp_path / "roundsman-demo" / job / "report.html").read_text()
 
 

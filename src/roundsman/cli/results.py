@@ -11,12 +11,10 @@ from typing import NoReturn
 
 import numpy as np
 import typer
-from PIL import Image
 
 from roundsman.cli.options import check_output
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
-from roundsman.frames import Frame
 from roundsman.geometry import Layout
 from roundsman.inspections.batch import Inspected
 from roundsman.progress import track
@@ -63,7 +61,9 @@ def report_results(
         print(json.dumps(result.to_dict()) if outputs.as_json else _table_rows(result, width), flush=True)
         counts[result.verdict] += 1
         if drawings and frame:
-            _write_drawing(drawings.path_for(result), frame.at_depth(bits), result, layout)
+            from roundsman.reports.drawing import write_drawing
+
+            write_drawing(drawings.path_for(result), frame.at_depth(bits), result, layout)
         if matrices and result.evidence and result.evidence.temperature_c is not None:
             with replacing(matrices.path_for(result)) as file:
                 np.savetxt(file, result.evidence.temperature_c, "%.3f", ",")
@@ -107,10 +107,3 @@ class _FrameFiles:
                 break
         self._taken.add(key)
         return path
-
-
-def _write_drawing(path: Path, frame: Frame, result: Result, layout: Layout | None) -> None:
-    from roundsman.reports.drawing import draw_result
-
-    with replacing(path) as file:
-        Image.fromarray(draw_result(frame, result, layout)).save(file, "JPEG", quality=90, subsampling=0)

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from roundsman.files import replacing
 from roundsman.frames import Frame, Pixels, resize
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Layout, Point
@@ -93,6 +95,11 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
         beside.tag((0, 0), evidence.reference_title, BACKGROUND)
         panels.append(beside.image)
     return _under_banner(panels, f"{result.verdict.upper()}  {describe(result)}", colour, canvas.text_px + 4)
+
+
+def write_drawing(path: Path, frame: Frame, result: Result, layout: Layout | None = None) -> None:
+    with replacing(path) as file:
+        Image.fromarray(draw_result(frame, result, layout)).save(file, "JPEG", quality=90, subsampling=0)
 
 
 def _brief(finding: Finding) -> str:

@@ -15,6 +15,7 @@ SIDE = 480
 FINE = 3  # shapes are drawn this many times larger and shrunk, for smooth edges
 OPTICS_PX, NOISE_K = 0.7, 0.08
 PLACES = ((120, 150), (250, 255), (370, 170))  # of the connectors when the line is at rest
+ZONES = {"a": (0.12, 0.19, 0.38, 0.43), "b": (0.39, 0.41, 0.65, 0.65), "c": (0.64, 0.23, 0.9, 0.48)}  # allow for sway
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,8 @@ import roundsman
 from roundsman.geometry import Box
 from roundsman.inspections.thermal.grading import Grading
 from roundsman.inspections.thermal.regions import in_box
-from roundsman.scenes.catenary import PLACES, SIDE, render_line
+from roundsman.scenes.catenary import ZONES, render_line
 from roundsman.scenes.noise import soften
-
-ZONES = {
-    name: np.divide((x - 62, y - 58, x + 62, y + 58), SIDE).tolist() for name, (x, y) in zip("abc", PLACES, strict=True)
-}
 
 
 def line(rises=(4, 4.3, 4.6), ambient_c=10, seed=0):

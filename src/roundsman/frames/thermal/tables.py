@@ -108,7 +108,8 @@ def _numbers(cells: list[str], line: int) -> NDArray[np.float64]:
 
 
 def _counts_up(values: NDArray[np.float64]) -> bool:
-    return bool(values[0] in (0, 1, 2) and (np.diff(values) == 1).all())
+    """Whether these are row or column numbers, even with one rubbed out."""
+    return any(np.mean(values - np.arange(len(values)) == first) > 0.8 for first in (0, 1, 2))
 
 
 def _check_decimals(values: NDArray[np.float64], text: str) -> None:
