@@ -112,7 +112,8 @@ def _straightened(marks: list[Mark]) -> tuple[list[Mark], bool]:
             straight.append(Mark(expected, mark.value, float(np.hypot(doubts[on_line].min(), scatter))))
         else:  # a short first division, or a crowded end
             straight.append(mark._replace(doubt_deg=float(np.hypot(mark.doubt_deg, (mark.angle_deg - expected) / 6))))
-    return straight, bool(np.abs(line - angles)[~inside].max() < 0.06 * np.ptp(angles))
+    allowance = np.where(values == values[0], 0.1, 0.06) * np.ptp(angles)  # a stop pin moves the first mark most
+    return straight, bool((np.abs(line - angles) < allowance)[~inside].all())
 
 
 def _filled(marks: list[Mark], step: float, ticks: Floats, linear: bool) -> list[Mark]:

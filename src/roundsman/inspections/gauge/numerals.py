@@ -142,7 +142,7 @@ def _continued(paths: Sequence[Row], numeral: Numeral, value: float, support: fl
         elif bend > MOST_BEND or not any(math.isclose(high / low, ratio) for ratio in STEP_RATIOS):
             continue
         elif math.isclose(high, low):
-            cost = 0.6 * max(bend - slack, 0)
+            cost = max(bend - slack, 0)
         else:
             cost = 0.1 + 2.5 * max(bend - slack, 0)
         yield Row((*path.numerals, numeral), (*path.values, value), path.score + support - cost)

@@ -18,7 +18,7 @@ from roundsman.inspections.gauge.units import convertible, takes_prefix, units_i
 NUMERAL_HEAT, SURE_HEAT = 0.13, 0.35
 MOST_NUMERALS = 32
 SETTLED_SCORE = 3.5  # a row this good is not looked for again, another way up
-SURE_SECOND_ROW = 3.8
+SURE_SECOND_ROW = 3.3
 LATER_WAY_COST = 0.3  # to a row's score, for each likelier way up
 LEAST_CONFIDENCE = 0.35
 CUT_SHORT = 0.5  # what is left of the confidence in a reading that a wider crop lengthens
@@ -53,6 +53,8 @@ def read_print(face: Face, maps: Maps, ring: Ring, needle: Needle) -> Print:
         readings[way] = [read for numeral in _left_over(pending, settled) if (read := _read(face, numeral, way))]
         rows = _best_two(readings, sure)
         settled = [row for row, _ in rows if row.score > max(SETTLED_SCORE, 0.7 * len(row.values))]
+        if len(readings) == 1:  # numerals that follow the ring can half be read as if they were upright
+            settled = [row for row in settled if _passed_over(row, sure) < 2]
         if len(settled) == 2 or (settled and not _unread_radii(sure, settled)):
             break
     found = sorted((row for row, _ in rows), key=lambda row: -row.radius)
@@ -112,8 +114,11 @@ def _left_over(numerals: Sequence[Numeral], rows: Sequence[Row]) -> list[Numeral
 
 def _explains(row: Row, sure: Sequence[Numeral]) -> bool:
     """Three misread numerals can agree by chance, but then they leave most of their neighbours out."""
-    passed_over = sum(abs(numeral.radius - row.radius) < ROW_WIDTH for numeral in _left_over(sure, [row]))
-    return row.score >= min(LEAST_SCORE + 0.3 * passed_over, 4)
+    return row.score >= min(LEAST_SCORE + 0.3 * _passed_over(row, sure), 4)
+
+
+def _passed_over(row: Row, sure: Sequence[Numeral]) -> int:
+    return sum(abs(numeral.radius - row.radius) < ROW_WIDTH for numeral in _left_over(sure, [row]))
 
 
 def _go_together(first: Row, second: Row) -> bool:
