@@ -125,3 +125,11 @@ def test_a_saved_model_gives_the_same_answers(model, scene, tmp_path):
 def test_a_pool_over_a_third_of_the_floor_is_found_whole(model, scene, liquid):
     shot = scene.frame(20, leak=0.25, liquid=liquid)
     assert model.inspect(shot.pixels).value == pytest.approx((shot.wet & model.layout.mask(*scene.size)).sum(), rel=0.2)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.7])
+def test_a_flood_that_comes_between_two_frames_does_not_pass(model, scene, share):
+    pixels = scene.frame(20).pixels
+    y, x = np.indices(pixels.shape[:2]) / np.reshape(pixels.shape[:2], (2, 1, 1))
+    flooded = (x + 0.04 * np.sin(25 * y) < share) & (y > 0.38)
+    assert model.inspect((pixels * np.where(flooded, 0.6, 1)[..., None]).astype(np.uint8)).verdict != "pass"

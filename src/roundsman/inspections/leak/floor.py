@@ -12,7 +12,7 @@ from roundsman.frames.frame import Pixels, resize, to_grey
 from roundsman.frames.health import unusable
 from roundsman.inspections.leak import compare, puddles
 from roundsman.inspections.leak.compare import Floats
-from roundsman.inspections.leak.pools import with_pools
+from roundsman.inspections.leak.pools import may_be_flooded, with_pools
 from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
 from roundsman.inspections.leak.puddles import Puddle
 from roundsman.inspections.leak.reader import COVERED, Reader, Reading
@@ -133,6 +133,7 @@ class Floor:
         causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
         unseen = np.any(list(causes.values()), axis=0) & ~wet
         causes["hidden"] = causes["hidden"] | _without_texture(reading)
+        flooded = not wet.any() and may_be_flooded(reading, dry, view.watched)
         scores, doubts = {}, {}
         for name, zone in view.zones.items():
             inside = [puddle.score for puddle in found if (puddle.mask & zone).any()]
@@ -143,6 +144,8 @@ class Floor:
             elif share > MOST_UNSEEN:
                 cause = max(causes, key=lambda cause: np.count_nonzero(causes[cause] & zone))
                 doubts[name] = f"{share:.0%} of {f'zone {name!r}' if name else 'the floor'} is {cause}"
+            elif flooded:
+                doubts[name] = "much of the floor has darkened behind a sharp edge: a flood, or a hard shadow"
         placement = motion @ view.placement(view.map_size, size)
         grey = compare.is_grey(cut)
         return Sighting(

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from roundsman.frames.frame import Pixels, resize
-from roundsman.inspections.leak.compare import Floats
+from roundsman.inspections.leak.compare import Floats, opponent
 from roundsman.inspections.leak.puddles import OUTLINE_CHANCE, grown, patches, rim_agreement
 from roundsman.inspections.leak.reader import DRY, WET, Reader, Reading
 from roundsman.inspections.leak.view import STRIDE, Mask
@@ -20,6 +20,7 @@ FAINTEST_EDGE = 0.05
 NEW = 1.5  # times the dry floor's own step there: lamps switching make edges only where surfaces already meet
 LEAST_AGREEMENT = 0.35  # lower than a puddle's: an outline drawn from afar strays from the true edge
 EDGED = 0.6  # of the rim
+FLOOD_SHARE, FLOOD_DARKENING = 0.3, 0.12  # of the floor, and in log brightness against the rest
 
 
 def _step(plane: Floats, cells: int) -> Floats:
@@ -39,6 +40,21 @@ def _has_own_edge(mask: Mask, reading: Reading) -> bool:
     sharp = (near > FAINTEST_EDGE) & (near > SHARP * _step(change, 4)) & (near > NEW * _step(dry, 1))
     edged = grown(sharp, 2)[rim].mean() > EDGED and sharp[rim].mean() > 2 * sharp[~grown(rim, 4)].mean()
     return bool(edged and rim_agreement(mask, reading, ~mask) > LEAST_AGREEMENT)
+
+
+def may_be_flooded(reading: Reading, dry: Pixels, watched: Mask) -> bool:
+    """Whether much of the floor has darkened behind a sharp new edge.
+
+    The network sets a patch against the floor around it, so it takes a patch this wide for the light.
+    """
+    change = np.asarray(cv2.blur(np.ascontiguousarray(reading.contrast[..., 0]), (3, 3)), np.float32)
+    low, high = np.quantile(change[::2, ::2], (FLOOD_SHARE / 2, 0.9))
+    if high - low < FLOOD_DARKENING:
+        return False
+    # Beside a patch of sun the floor is darker too, but no darker than it was taught.
+    dimmed = reading.colour[..., 0] - opponent(resize(dry, *watched.shape[::-1]))[..., 0] < -FLOOD_DARKENING / 2
+    darkened = patches(dimmed & (change < (low + high) / 2))
+    return any(mask[watched].mean() > FLOOD_SHARE and _has_own_edge(mask, reading) for mask in darkened)
 
 
 def with_pools(chances: Floats, reader: Reader, reading: Reading, cut: Pixels, dry: Pixels) -> Floats:
