@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+WORKER = "roundsman-worker"
 MOST_THREADS = 8  # past this, the small networks gain nothing and each thread still holds a picture
 
 
@@ -20,6 +22,11 @@ def thread_count() -> int:
         return int(asked)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, MOST_THREADS)
+
+
+def is_worker() -> bool:
+    """Whether `in_parallel` runs this thread, and so the other cores are busy too."""
+    return threading.current_thread().name.startswith(WORKER)
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
@@ -37,10 +44,10 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
     """Map on threads, in order. Only a few items are in hand at once, so memory stays flat."""
     threads = thread_count()
-    if threads == 1:
+    if threads == 1 or is_worker():
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, WORKER) as pool:
         waiting: deque[Future[Outcome]] = deque()
         for item in items:
             waiting.append(pool.submit(work, item))

@@ -7,8 +7,9 @@ from weakref import WeakValueDictionary
 
 import onnxruntime
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
-from roundsman.progress import thread_count
+from roundsman.progress import is_worker, thread_count
 
 onnxruntime.disable_telemetry_events()
 
@@ -20,21 +21,59 @@ class Network:
 
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        options.log_severity_level = FATAL_ONLY
-        # Idle threads would otherwise spin between pictures, on the cores that decoding and other cameras need.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        present = onnxruntime.get_available_providers()
-        providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in present]
-        self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._sessions = {thread_count(): _session(graph, thread_count())}
+        self._inputs = [each.name for each in self._sessions[thread_count()].get_inputs()]
 
     def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """Inputs and outputs are in the graph's order."""
-        outputs: list[NDArray[Any]] = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        # One picture is quickest on all cores, and many are quickest on one core each.
+        threads = 1 if is_worker() else next(iter(self._sessions))
+        if threads not in self._sessions:
+            with _loading:
+                self._sessions[threads] = self._sessions.get(threads) or _session(self.graph, threads)
+        outputs: list[NDArray[Any]] = self._sessions[threads].run(None, dict(zip(self._inputs, inputs, strict=True)))
         return outputs
 
+
+def _session(graph: bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = FATAL_ONLY
+    # Idle threads would otherwise spin between pictures, on the cores that decoding and other cameras need.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    present = onnxruntime.get_available_providers()
+    providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in present]
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
+
+
+class _BlasLimit:
+    """Holds BLAS to one core for as long as any thread is inside it.
+
+    After a large NumPy product BLAS's threads spin for a long time, which halves the speed of the next network.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        self._before: list[int] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._inside += 1
+            if self._inside == 1:
+                self._before = [library.num_threads for library in self._libraries]
+                for library in self._libraries:
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if self._inside == 0:
+                for library, threads in zip(self._libraries, self._before, strict=True):
+                    library.set_num_threads(threads)
+
+
+blas_on_one_core = _BlasLimit()
 
 _loaded: WeakValueDictionary[bytes, Network] = WeakValueDictionary()
 _loading = threading.Lock()

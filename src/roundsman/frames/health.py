@@ -1,5 +1,6 @@
 """Whether a picture shows anything at all."""
 
+import cv2
 import numpy as np
 
 from roundsman.frames.frame import Pixels, to_grey
@@ -14,8 +15,9 @@ COHERENCE_ROWS = 16
 def unusable(pixels: Pixels) -> str | None:
     """Why nothing can be judged from this picture, or None if something can."""
     height, width = pixels.shape[:2]
-    sample = pixels[:: max(1, height // SAMPLES_A_SIDE), :: max(1, width // SAMPLES_A_SIDE)]
-    counts = np.bincount(to_grey(np.ascontiguousarray(sample)).ravel(), minlength=256).cumsum()
+    size = min(width, SAMPLES_A_SIDE), min(height, SAMPLES_A_SIDE)
+    sample = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST), np.uint8)
+    counts = cv2.calcHist([to_grey(sample)], [0], None, [256], [0, 256]).cumsum()
     low, high = np.searchsorted(counts, counts[-1] * np.array([0.002, 0.998]))
     if high < DARK_LEVEL:
         return "the picture is too dark"

@@ -68,7 +68,7 @@ def inspect_files(
             return _watched([chain([first], frames)], watch(), 0.0, explain)
         return chain([alone(first)], map(alone, frames))
 
-    return chain.from_iterable(map(begin, files) if one_at_a_time else in_parallel(begin, files))
+    return chain.from_iterable(map(begin, files) if one_at_a_time or len(files) == 1 else in_parallel(begin, files))
 
 
 def watch_files(

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from roundsman.backbones.runtime import blas_on_one_core
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import Frame, Picture, read_frames
 from roundsman.geometry import Layout
@@ -37,7 +38,8 @@ def inspect_picture(picture: Picture, judge: Callable[[Frame], Result], *, bits:
     except UnreadableError as error:
         return unreadable(error)
     started = clock.perf_counter()
-    result = judge(frame.at_depth(bits))
+    with blas_on_one_core:
+        result = judge(frame.at_depth(bits))
     elapsed_ms = frame.decode_ms + (clock.perf_counter() - started) * 1000
     return replace(result, source=frame.source, frame=frame.index, time_s=frame.time_s, elapsed_ms=elapsed_ms)
 

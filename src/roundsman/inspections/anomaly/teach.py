@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
+from roundsman.backbones.runtime import blas_on_one_core
 from roundsman.datasets.examples import Examples
 from roundsman.frames import Frame, Pixels
 from roundsman.geometry import Layout
@@ -62,7 +62,7 @@ def teach(
 ) -> AnomalyModel:
     sensitivity, good_names = checked_sensitivity(sensitivity), tuple(good)
     examples = gather(data, good_names)
-    with threadpool_limits(1, "blas"):  # pictures and folds already fill the cores
+    with blas_on_one_core:
         model = _teach(examples, layout, resolution, sensitivity, seed)
     return replace(model, good_names=good_names)
 
