@@ -89,12 +89,6 @@ def neu(data: Path, scratch: Path, backbones: list[str | None]) -> None:
         model = roundsman.teach("detect", taught, backbone=backbone)
         teach_s = time.perf_counter() - started
         name = f"Roundsman, {backbone or 'default: ' + ('strong' if model.strong else 'fast')}"
-        row(
-            name,
-            f"{teach_s:.0f} s",
-            *areas(found_in(model, test), test.truth),
-            f"{median_ms(model.inspect, files):.2f} ms",
-        )
         if backbone == "fast":
             # The peer validates once as it ends; that needs some pictures, and they do not choose anything.
             folders = {
@@ -111,6 +105,8 @@ def neu(data: Path, scratch: Path, backbones: list[str | None]) -> None:
                 *areas(found, test.truth),
                 f"{peer['inspect_ms']:.2f} ms",
             )
+        inspect_ms = median_ms(model.inspect, files * 3)
+        row(name, f"{teach_s:.0f} s", *areas(found_in(model, test), test.truth), f"{inspect_ms:.2f} ms")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,8 @@ def strips(scratch: Path) -> None:
     columns = (
         "Pictures a class",
         "Clean tiles",
-        "False findings per 1,000",
+        "Per 1,000: named a defect",
+        "Unknown",
         "Defects found",
         "Named right",
         "Mean IoU",
@@ -64,11 +65,12 @@ def strips(scratch: Path) -> None:
     for count in (40, 10):
         rng = np.random.default_rng(11)
         model = roundsman.teach("classify", write_steel(scratch / f"rendered-{count}", count, seed=10)).tiled()
-        tiles = false = 0
+        clean = []
         for _ in range(10):
             rows = model.inspect_tiles(read_frame(render_strip(rng, 2000, 2700)[0]))
-            tiles += sum(map(len, rows))
-            false += sum(tile is not None for each in rows for tile in each)
+            clean += [tile for each in rows for tile in each]
+        named_wrongly = 1000 * np.mean([bool(tile and tile.label) for tile in clean])
+        unknown = 1000 * np.mean([bool(tile and not tile.label) for tile in clean])
         overlaps, named = [], 0
         for _ in range(10):
             corners = [(x + rng.integers(200), y + rng.integers(200)) for x in (0, 750, 1500) for y in (0, 750)]
@@ -80,7 +82,7 @@ def strips(scratch: Path) -> None:
                 overlaps.append(best.box.iou(box))
                 named += best.label == name and overlaps[-1] > 0
         found = f"{np.count_nonzero(overlaps)} of {len(overlaps)}"
-        row(count, tiles, f"{1000 * false / tiles:.1f}", found, named, f"{np.mean(overlaps):.2f}")
+        row(count, len(clean), f"{named_wrongly:.1f}", f"{unknown:.1f}", found, named, f"{np.mean(overlaps):.2f}")
 
 
 def timing(data: Path, scratch: Path) -> None:

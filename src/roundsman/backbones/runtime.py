@@ -39,8 +39,8 @@ def _session(graph: bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = FATAL_ONLY
-    # Idle threads would otherwise spin between pictures, on the cores that decoding and other cameras need.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Long enough to stay awake from one small picture to the next; by default they would hog their cores far longer.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
     present = onnxruntime.get_available_providers()
     providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in present]
     return onnxruntime.InferenceSession(graph, options, providers=providers)

@@ -2,7 +2,7 @@
 
     python -m roundsman.training.dial_network src/roundsman/inspections/gauge/dials.onnx
 
-It needs the `train` extra. The encoder starts from timm's MobileNetV3 ImageNet weights (Apache-2.0).
+It needs PyTorch and timm. The encoder starts from timm's MobileNetV3 ImageNet weights (Apache-2.0).
 """
 
 import argparse

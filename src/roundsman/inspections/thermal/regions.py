@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,8 @@ LEAST_FIT = 0.3  # IoU of a blob's box with the detector's
 HOT_SPOT_K = 3.0  # above ambient
 MOST_HOT_SPOTS, MOST_TRIES = 8, 24
 SKY_BELOW_C, SKY_GAP_K = 10.0, 10.0
+RIM_PX, AMPLE_CORE_PX = 2, 25
+BLEED_SPREADS = 6  # median deviations above the component's own temperature
 SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -28,6 +30,7 @@ class Region:
     box: Box
     mask: Mask  # of the box
     before_hotter: bool = False  # then its rim is mixed with something hotter
+    untrusted: Mask | None = None  # and so are these pixels
 
     @classmethod
     def of(cls, mask: Mask, within: Box, before_hotter: bool = False) -> Region:
@@ -37,8 +40,11 @@ class Region:
 
     @property
     def core(self) -> Mask:
-        """Less the rim, whose pixels are part background."""
-        return np.asarray(cv2.erode(self.mask.view(np.uint8), SQUARE, borderValue=(0,)) > 0)
+        """Less the rim, whose pixels are part background: two pixels of it, or one if that would leave too little."""
+        once = cv2.erode(self.mask.view(np.uint8), SQUARE, borderValue=(0,))
+        twice = cv2.erode(once, SQUARE, borderValue=(0,))
+        core = np.asarray((twice if twice.sum() >= AMPLE_CORE_PX else once) > 0)
+        return core if self.untrusted is None else core & ~self.untrusted
 
 
 def two_clusters(values: Celsius) -> tuple[float, float]:
@@ -89,27 +95,33 @@ def in_box(celsius: Celsius, box: Box) -> Region | None:
     around = Box(box.x0 - pad, box.y0 - pad, box.x1 + pad, box.y1 + pad).within(Box(0, 0, *celsius.shape[::-1]))
     crop = celsius[around.slices]
     wire_px = max(3, min(box.width, box.height) // 4) if min(box.width, box.height) > 5 else 1
+    middle = Box(box.x0 + RIM_PX, box.y0 + RIM_PX, box.x1 - RIM_PX, box.y1 - RIM_PX)
     best, best_fit = None, LEAST_FIT
     for low, high in _bands(crop, celsius[box.slices]):
         band = (crop > low) & (crop <= high)
-        if high < np.inf:  # a hot bolt is part of the component; what is hot and runs out of the box is not
+        if high < np.inf:  # a hot bolt is part of the component; what is hot and reaches the box's edge is not
             count, hot, extents, _ = cv2.connectedComponentsWithStats((crop > high).view(np.uint8))
-            band |= np.isin(
-                hot,
-                [
-                    n
-                    for n in range(1, count)
-                    if _placed(extents[n], around).within(box).area >= 0.9 * extents[n, 2] * extents[n, 3]
-                ],
-            )
+            spots = {number: _placed(extents[number], around) for number in range(1, count)}
+            band |= np.isin(hot, [number for number, spot in spots.items() if spot.within(middle) == spot])
         count, blobs, extents, _ = cv2.connectedComponentsWithStats(_without_wires(band, wire_px).view(np.uint8))
         for number in range(1, count):
             if (fit := _placed(extents[number], around).iou(box)) > best_fit:
-                best, best_fit = (
-                    Region.of(blobs == number, around, high < np.inf),
-                    fit + 0.05,
-                )  # simpler bands come first
-    return best
+                best = Region.of(blobs == number, around, high < np.inf)
+                best_fit = fit + 0.05  # simpler bands come first, and a later one must do clearly better
+    return _without_bleed(best, celsius) if best and best.before_hotter else best
+
+
+def _without_bleed(region: Region, celsius: Celsius) -> Region:
+    """Where a wire leaves the component before something hotter, the blur of the two is warm enough to join it."""
+    crop = celsius[region.box.slices]
+    usual = np.median(crop[region.mask])
+    warm = region.mask & (
+        crop > usual + max(LEAST_CONTRAST_K, BLEED_SPREADS * np.median(np.abs(crop[region.mask] - usual)))
+    )
+    _, blobs = cv2.connectedComponents(warm.view(np.uint8))
+    rim = cv2.erode(region.mask.view(np.uint8), SQUARE, borderValue=(0,)) == 0
+    bleed = warm & np.isin(blobs, blobs[warm & rim])
+    return replace(region, untrusted=bleed)
 
 
 def _placed(extent: NDArray[np.int32], within: Box) -> Box:
