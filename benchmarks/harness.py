@@ -1,6 +1,8 @@
 """Timing, and running peers in their own environment."""
 
+import argparse
 import json
+import logging
 import os
 import platform
 import shutil
@@ -26,6 +28,15 @@ PEER_SETTINGS = {
     "YOLO_CONFIG_DIR": str(PEER_HOME),
     "YOLO_OFFLINE": "true",
 }
+
+
+def accuracy_or_timing(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--timing", action="store_true", help="measure speed alone")
+    parser.add_argument("--accuracy", action="store_true", help="measure accuracy alone")
+    logging.disable(logging.WARNING)
+    return parser.parse_args()
 
 
 def describe_machine() -> str:

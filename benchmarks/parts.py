@@ -1,7 +1,5 @@
 """Pass or fail from good parts, on three public sets, beside anomalib's PatchCore."""
 
-import argparse
-import logging
 import tempfile
 import time
 from collections.abc import Sequence
@@ -11,7 +9,16 @@ import numpy as np
 from PIL import Image
 
 import roundsman
-from benchmarks.harness import ROUNDSMAN, heading, link_files, median_ms, row, run_peer, whole_process
+from benchmarks.harness import (
+    ROUNDSMAN,
+    accuracy_or_timing,
+    heading,
+    link_files,
+    median_ms,
+    row,
+    run_peer,
+    whole_process,
+)
 from roundsman.datasets.folders import class_folders
 from roundsman.frames import find_files
 from roundsman.metrics.rates import auroc
@@ -127,12 +134,7 @@ def scaling(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--timing", action="store_true", help="measure speed alone")
-    parser.add_argument("--accuracy", action="store_true", help="measure accuracy alone")
-    arguments = parser.parse_args()
-    logging.disable(logging.WARNING)
+    arguments = accuracy_or_timing(__doc__)
     with tempfile.TemporaryDirectory() as temporary:
         if not arguments.timing:
             accuracy(arguments.data.resolve() / "parts", Path(temporary))

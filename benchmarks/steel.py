@@ -1,7 +1,5 @@
 """Classifying steel defects: NEU's six classes, and rendered strip."""
 
-import argparse
-import logging
 import tempfile
 from pathlib import Path
 
@@ -9,7 +7,17 @@ import numpy as np
 from PIL import Image
 
 import roundsman
-from benchmarks.harness import ROUNDSMAN, heading, link_files, median_ms, peer_program, row, run_peer, whole_process
+from benchmarks.harness import (
+    ROUNDSMAN,
+    accuracy_or_timing,
+    heading,
+    link_files,
+    median_ms,
+    peer_program,
+    row,
+    run_peer,
+    whole_process,
+)
 from roundsman.datasets.folders import class_folders
 from roundsman.frames import find_files, read_frame, resize
 from roundsman.progress import in_parallel, thread_count
@@ -122,12 +130,7 @@ def timing(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--timing", action="store_true", help="measure speed alone")
-    parser.add_argument("--accuracy", action="store_true", help="measure accuracy alone")
-    arguments = parser.parse_args()
-    logging.disable(logging.WARNING)
+    arguments = accuracy_or_timing(__doc__)
     with tempfile.TemporaryDirectory() as temporary:
         if not arguments.timing:
             accuracy(arguments.data.resolve(), Path(temporary))

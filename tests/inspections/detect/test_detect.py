@@ -81,6 +81,7 @@ def test_small_things_in_a_large_picture_are_each_found_once_and_good_ones_pass(
     result = model.inspect(plate(rng, [*places, (1, 1150, 30)]))
     assert (result.verdict, len(result.findings)) == ("fail", len(places))
     assert all(max(f.box.iou(Box(x - 10, y - 10, x + 10, y + 10)) for f in result.findings) > 0.5 for _, x, y in places)
+    assert model.inspect(plate(rng, [])).findings == ()
     riveted = model.inspect(plate(rng, [(0, 600, 400)]))
     assert (riveted.verdict, riveted.label) == ("pass", "rivet")
     assert model.inspect(np.zeros((800, 1200), np.uint8)).verdict == "unknown"

@@ -83,8 +83,8 @@ class Detector(Model):
         zones = []
         for zone in self.layout.zones:
             worst = next((finding for finding in faults if finding.zone == zone.name), None)
-            verdict = Verdict.FAIL if worst else Verdict.PASS
-            zones.append(ZoneResult(zone.name, verdict, worst and worst.score, self.threshold, worst and worst.label))
+            verdict, score, name = (Verdict.FAIL, worst.score, worst.label) if worst else (Verdict.PASS, None, None)
+            zones.append(ZoneResult(zone.name, verdict, score, self.threshold, name))
         findings = (*faults, *others)
         label, score = (findings[0].label, findings[0].score) if findings else (None, None)
         verdict = Verdict.FAIL if faults else Verdict.PASS
