@@ -63,7 +63,7 @@ def figures(runs: dict[str, list[np.ndarray]]) -> list[str]:
     return [*(f"{100 * area:.1f}" for area in (*areas, np.mean(areas))), *rates]
 
 
-def accuracy(parts: Path, scratch: Path) -> None:
+def accuracy(parts: Path) -> None:
     heading(
         "Image AUROC, and the default threshold", "Taught from", "Test files", *SETS, "Mean", "False rejects", "Caught"
     )
@@ -76,6 +76,8 @@ def accuracy(parts: Path, scratch: Path) -> None:
         row(title, "all", *figures(runs))
         row(title, "held-out half", *figures({name: [r[r[:, 3] == 1] for r in each] for name, each in runs.items()}))
 
+
+def other_trials(parts: Path, scratch: Path) -> None:
     heading("Other trials", "Trial", "AUROC", "False rejects", "Caught")
     thirds = {"top": (0, 0, 1, 0.4), "left": (0, 0.4, 0.5, 1), "right": (0.5, 0.4, 1, 1)}
     plates = [outcome(parts / "painted_plate", 32, 0, seed, zones=thirds) for seed in range(DRAWS)]
@@ -137,7 +139,8 @@ if __name__ == "__main__":
     arguments = accuracy_or_timing(__doc__)
     with tempfile.TemporaryDirectory() as temporary:
         if not arguments.timing:
-            accuracy(arguments.data.resolve() / "parts", Path(temporary))
+            accuracy(arguments.data.resolve() / "parts")
+            other_trials(arguments.data.resolve() / "parts", Path(temporary))
         if not arguments.accuracy:
             beside_patchcore(arguments.data.resolve() / "parts", Path(temporary))
             scaling(Path(temporary))

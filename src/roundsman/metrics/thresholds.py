@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 
 MAD_TO_DEVIATION = 1.4826
+CALMEST_SHARE = 0.8  # of the median zone's deviation
 GUMBEL_SCALE = 6**0.5 / np.pi  # in deviations
 
 
@@ -33,10 +34,15 @@ def false_rejects_at(count: int, reach: float, zones: int = 1) -> float:
     return min(1.0, float(max(zones * shared, single)))
 
 
+def steadied(deviations: Numbers, least: float) -> Numbers:
+    """Among several zones, one will look far calmer than it is by chance, so none is trusted to be much calmer."""
+    return np.maximum(deviations, max(least, CALMEST_SHARE * float(np.median(deviations))))
+
+
 def outlyingness(strengths: Numbers, least_deviation: float) -> Numbers:
     """For pictures x zones, each picture's worst excess in deviations that the outliers themselves cannot inflate."""
     excess = strengths - np.median(strengths, axis=0)
-    deviation = np.maximum(MAD_TO_DEVIATION * np.median(np.abs(excess), axis=0), least_deviation)
+    deviation = steadied(MAD_TO_DEVIATION * np.median(np.abs(excess), axis=0), least_deviation)
     return np.asarray((excess / deviation).max(axis=1))
 
 

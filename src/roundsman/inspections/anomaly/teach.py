@@ -29,7 +29,7 @@ from roundsman.inspections.anomaly.scoring import (
 )
 from roundsman.inspections.modelfile import Teaching
 from roundsman.inspections.summary import listed
-from roundsman.metrics.thresholds import Calibration, Numbers, good_reach, outlyingness
+from roundsman.metrics.thresholds import Calibration, Numbers, good_reach, outlyingness, steadied
 from roundsman.metrics.whitening import Floats
 from roundsman.progress import in_parallel, track
 
@@ -171,7 +171,7 @@ def _learn_flaws(bads: Examples, patcher: Patcher, bank: Bank) -> tuple[KnownFla
 
 def _calibrate(good: Numbers, suspects: Numbers, bad: Numbers) -> Calibration:
     count, zones = good.shape
-    deviations = np.maximum(good.std(axis=0, ddof=1), LEAST_DEVIATION)
+    deviations = steadied(good.std(axis=0, ddof=1), LEAST_DEVIATION)
     calibration = Calibration(good.mean(axis=0), deviations, good_reach(count, false_reject_aim(count), zones), count)
     # Many pictures show the tail of the good scores, which is often longer than a normal one. Suspects count here:
     # most of them turn out to be good.

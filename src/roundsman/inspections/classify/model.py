@@ -29,7 +29,7 @@ FAR_SMALLER = 1 / 3
 NOISE_COHERENCE = 0.2
 HEAT_SIDE = 128
 HOT = 0.5  # of the peak: the part of a tile that its box keeps
-STRAY = 0.3  # of the main spot's weight: lighter spots are left outside the box
+STRAY = 0.1  # of the main spot's weight: lighter spots are left outside the box
 UNLIKE = "unlike anything that was taught"
 NO_CLEAN_CLASS = "the model has no passing class, so it cannot tell clean steel from a defect; teach it a 'good' folder"
 
