@@ -37,7 +37,9 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(
+        console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         yield from bar.track(items, total=total, description=description)
 
 

@@ -104,6 +104,8 @@ def read_coco(path: Path) -> dict[str, Labels]:
         if not isinstance(document, dict) or not {"images", "annotations"} <= document.keys():
             return {}
         names = {str(category["id"]): str(category["name"]).strip() for category in document["categories"]}
+        if any(category["name"] in (None, "") for category in document["categories"]):
+            raise ValueError("a category has no name")
         by_name, by_id = {}, {}
         for image in document["images"]:
             width, height = (_number(image.get(key) or 0) for key in ("width", "height"))

@@ -135,7 +135,10 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
     names = [item.name for item in (*held.items, *further.items)]
     summary = [
         *_summarise(model, calibration.scores(strengths[~suspect]), calibration.scores(bad_strengths), bads, smallest),
-        *listed("Suspect, and left out; check whether these are good", [names[n] for n in np.flatnonzero(suspect)]),
+        *listed(
+            "Suspect, and left out. If these are good, expect that many more false rejects",
+            [names[n] for n in np.flatnonzero(suspect)],
+        ),
     ]
     return replace(model, teaching=Teaching.of(examples, summary))
 
