@@ -10,6 +10,8 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import Frame, read_frames
 from roundsman.limits import MAX_TEACHING_PICTURES
@@ -97,6 +99,14 @@ class Examples:
 
     def only(self, keep: Callable[[Example], bool]) -> Examples:
         return replace(self, items=tuple(filter(keep, self.items)))
+
+    def evenly(self, most: int) -> Examples:
+        """At most so many, spread from the first to the last."""
+        chosen = np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(int)
+        return replace(self, items=tuple(self.items[number] for number in chosen))
+
+    def frame_of(self, item: Example) -> Frame:
+        return next(replace(self, items=(item,)).frames())
 
     def without(self, reject: Callable[[Example], str | None]) -> Examples:
         """Less those that `reject` gives a reason for, which are skipped and named."""

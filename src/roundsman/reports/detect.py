@@ -102,7 +102,7 @@ def _illustrate(
     shown = []
     for number in sorted((n for n, each in enumerate(errors) if any(each)), key=lambda n: -sum(errors[n]))[:MOST_SHOWN]:
         item, boxes = pictures.examples.items[number], truth[number].xyxy.tolist()
-        (frame,) = replace(pictures.examples, items=(item,)).frames()
+        frame = pictures.examples.frame_of(item)
         labelled = Evidence(
             lines=tuple(Line(((x0, y0), (x1, y0), (x1, y1), (x0, y1)), closed=True) for x0, y0, x1, y1 in boxes),
             captions=tuple(

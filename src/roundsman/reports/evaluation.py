@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ def drawn_gallery(
 
     pictures = []
     for item in worst_first[:MOST_SHOWN]:
-        (frame,) = replace(examples, items=(item,)).frames()
+        frame = examples.frame_of(item)
         drawing = draw_result(frame, model.inspect(frame, explain=True), model.layout)
         pictures.append((picture_url(drawing), f"{item.name}, labelled {item.label or 'good'}"))
     note = f"The worst {MOST_SHOWN} of {len(worst_first)}." if len(worst_first) > MOST_SHOWN else ""

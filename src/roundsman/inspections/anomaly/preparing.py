@@ -50,11 +50,6 @@ def gather(data: Path, good: Sequence[str]) -> Examples:
     return examples
 
 
-def evenly(examples: Examples, most: int) -> Examples:
-    chosen = np.linspace(0, len(examples) - 1, min(most, len(examples))).round().astype(int)
-    return replace(examples, items=tuple(examples.items[number] for number in chosen))
-
-
 def working_size(size: tuple[int, int], resolution: int | None) -> tuple[int, int]:
     side = float(np.sqrt(size[0] * size[1]))
     scale = np.clip(side / SHRINK, LEAST_SIDE, MOST_SIDE) / side if resolution is None else resolution / max(size)
@@ -67,7 +62,7 @@ def working_size(size: tuple[int, int], resolution: int | None) -> tuple[int, in
 
 def choose_patcher(good: Examples, layout: Layout, resolution: int | None) -> Patcher:
     size = working_size(good.usual_size, resolution)
-    pictures = [to_rgb(resize(frame.pixels, *size)) for frame in evenly(good, SAMPLED).frames()]
+    pictures = [to_rgb(resize(frame.pixels, *size)) for frame in good.evenly(SAMPLED).frames()]
     glances = np.array([resize(picture, 64, 64) for picture in pictures], np.float32)
     typical = int(((glances - np.median(glances, axis=0)) ** 2).sum(axis=(1, 2, 3)).argmin())
     patcher = Patcher(LOCAL.open(), layout, pictures.pop(typical), steadies=False)

@@ -17,7 +17,7 @@ from roundsman.inspections.anomaly.album import Album, album_page
 from roundsman.inspections.anomaly.bank import LOOKS, Bank
 from roundsman.inspections.anomaly.model import AnomalyModel, checked_sensitivity
 from roundsman.inspections.anomaly.patches import PATCH, Patcher
-from roundsman.inspections.anomaly.preparing import LEAST_GOOD, choose_patcher, evenly, gather, jolted
+from roundsman.inspections.anomaly.preparing import LEAST_GOOD, choose_patcher, gather, jolted
 from roundsman.inspections.anomaly.scoring import (
     NO_FLAWS,
     WORST_PATCHES,
@@ -79,7 +79,7 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
     def strengths_of(residuals: Floats, known: KnownFlaws) -> Numbers:
         return zone_strengths(flaw_map(residuals, known, zones), zones)
 
-    held = evenly(goods, max(LOOKS, HELD_PATCHES // int(np.prod(patcher.grid))))
+    held = goods.evenly(max(LOOKS, HELD_PATCHES // int(np.prod(patcher.grid))))
     features = np.array([each.astype(np.float16) for each in held.map(describe, "Learning good parts")])
     folds = rng.permutation(len(held)) % FOLDS
 
@@ -112,7 +112,7 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
 
     calibration = _calibrate(strengths[~suspect], strengths[suspect], bad_strengths)
     sound = replace(held, items=tuple(item for item, odd in zip(held.items, suspect, strict=False) if not odd))
-    shown = evenly(sound, LOOKS)
+    shown = sound.evenly(LOOKS)
     model = AnomalyModel(
         layout=layout,
         teaching=Teaching(),
@@ -162,7 +162,7 @@ def _learn_flaws(bads: Examples, patcher: Patcher, bank: Bank) -> tuple[KnownFla
         worst = np.unravel_index(np.argsort(flaws, axis=None)[-WORST_PATCHES:], flaws.shape)
         return unit(joined(residuals)[worst].sum(axis=0))
 
-    kept = evenly(bads, MOST_KNOWN)
+    kept = bads.evenly(MOST_KNOWN)
     directions = np.array(list(kept.map(direction, "Learning bad parts")))
     known = KnownFlaws(directions, tuple(item.label or "" for item in kept.items))
     strengths = []

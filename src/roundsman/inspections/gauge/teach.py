@@ -47,8 +47,7 @@ def teach(
     size = examples.usual_size
     if odd := next((item for item in examples.items if item.size != size), None):
         raise RoundsmanError(f"{odd.name}: differs in size from the others; a gauge is taught from one fixed camera")
-    chosen = {examples.items[round(index)] for index in np.linspace(0, len(examples) - 1, MOST_PICTURES)}
-    examples = examples.only(chosen.__contains__)
+    examples = examples.evenly(MOST_PICTURES)
     frames = list(examples.frames())
 
     try:

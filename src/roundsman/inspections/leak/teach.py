@@ -55,8 +55,7 @@ def _plan(data: Path, examples: Examples, layout: Layout) -> View:
 
 
 def _shots(examples: Examples, view: View) -> list[Shot]:
-    picks = np.linspace(0, len(examples) - 1, min(len(examples), MOST_FRAMES)).round().astype(int)
-    chosen = replace(examples, items=tuple(examples.items[pick] for pick in picks))
+    chosen = examples.evenly(MOST_FRAMES)
     pictures = chosen.map(lambda frame: (view.cut(frame.pixels), overview(frame.pixels)), "Reading frames")
     return [Shot(item.name, *parts) for item, parts in zip(chosen.items, pictures, strict=True)]
 
