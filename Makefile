@@ -34,4 +34,4 @@ benchmarks: train
 
 # Needs uv. The one file serves every platform and Python version.
 lock:
-	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+	uv pip compile --quiet pyproject.toml --extra dev --extra plant --extra cluster --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
