@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from typing import ClassVar
 
-from roundsman.errors import RoundsmanError
-from roundsman.frames import Frame
+from roundsman.errors import RoundsmanError, UnreadableError
+from roundsman.frames import Frame, read_frame
 
 
 class Fault(StrEnum):
@@ -36,6 +37,18 @@ class Shot:
     name: str = ""  # a watched folder's or a posted file's name
     receipt: str | None = None  # stored with the result; a camera opened with it does not give this shot again
     sequence: int | None = None  # the camera's own count of frames, so that a lost one can be told
+
+    @classmethod
+    def of_file(cls, data: bytes, time: float, source: str, *, name: str = "", receipt: str | None = None) -> Shot:
+        """`source` is what the frame, and any error in decoding it, are named after."""
+        return cls(time, partial(_decode, data, source), data, name, receipt)
+
+
+def _decode(data: bytes, source: str) -> Frame:
+    try:
+        return replace(read_frame(data), source=source)
+    except UnreadableError as error:
+        raise UnreadableError(source, error.cause) from None
 
 
 class Camera(ABC):

@@ -94,11 +94,15 @@ def name_order(name: str) -> list[str | int]:
     return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
+def is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name.lower() not in SYSTEM_NAMES
+
+
 def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     """What a folder holds, in name order, less hidden and system files."""
     try:
         with os.scandir(folder) as entries:
-            shown = [e for e in entries if not e.name.startswith((".", "~$")) and e.name.lower() not in SYSTEM_NAMES]
+            shown = [entry for entry in entries if is_visible(entry.name)]
     except OSError as error:
         raise RoundsmanError(f"{folder}: cannot be read as a folder: {error.strerror}") from error
     return sorted(shown, key=lambda entry: (name_order(entry.name), entry.name))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from roundsman.frames.pictures import DecodeError, check_thermal_size, exif_orientation
 from roundsman.frames.thermal.flir import MAGICS, decode_fff, fff_in_jpeg
+from roundsman.frames.thermal.hikvision import decode_matrix, is_matrix
 from roundsman.frames.thermal.radiometry import Thermogram
 from roundsman.frames.thermal.tables import decode_table
 from roundsman.limits import MAX_TABLE_BYTES
@@ -45,7 +46,9 @@ def decode_file(path: Path) -> Decoded:
 
 
 def decode_bytes(data: bytes) -> Decoded | None:
-    """None if these are not FLIR's."""
+    """None if these are not FLIR's or Hikvision's."""
+    if is_matrix(data):
+        return iter([(decode_matrix(data), None)])
     if data[:4] in MAGICS:
         return ((thermogram, None) for thermogram, _ in decode_fff(data))
     if fff := fff_in_jpeg(data):
