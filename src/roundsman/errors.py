@@ -13,3 +13,11 @@ class UnreadableError(RoundsmanError):
         self.source = source
         self.cause = cause
         self.frame = frame
+
+
+class NotFoundError(RoundsmanError):
+    """There is no such point, alarm, picture or user."""
+
+
+class BusyError(RoundsmanError):
+    """It cannot be done now, and may be tried again."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any
@@ -127,9 +127,27 @@ class Result:
             record["time_s"] = round(self.time_s, 3)
         return record
 
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> Result:
+        """The reverse of `to_dict`. Keys that a result does not have are passed over."""
+        plain = {each.name: record[each.name] for each in fields(cls) if each.name in record}
+        findings = tuple(Finding(**_typed(each)) for each in record.get("findings") or ())
+        zones = tuple(ZoneResult(**_typed(each)) for each in record.get("zones") or ())
+        return cls(**_typed(plain | {"findings": findings, "zones": zones}))
 
+
+_TYPES: dict[str, Any] = {
+    "verdict": Verdict,
+    "box": Box._make,
+    "hottest_px": tuple,
+    "outline": lambda points: tuple(map(tuple, points)),
+}
 _RESULT_KEYS = ("source", "frame", "verdict", "reason", "label", "score", "value", "unit")
 _ALWAYS_SHOWN = frozenset({"label", "score", "box", "zone", "value", "unit", "threshold"})
+
+
+def _typed(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _TYPES[name](value) if name in _TYPES else value for name, value in record.items()}
 
 
 def _record(item: Finding | ZoneResult) -> dict[str, Any]:

@@ -29,6 +29,11 @@ SCHEMES: dict[str, dict[str, float]] = {
     },
     "none": {},
 }
+GRADES = {  # the worst last
+    "neta": ("investigate", "repair when possible", "monitor", "repair now"),
+    "dlt664": ("general", "serious", "critical"),
+    "none": (),
+}
 # A working joint is always a little warm, so NETA's first grade is stated but does not fail.
 PASSING = frozenset({NORMAL, "investigate"})
 

@@ -1,0 +1,1 @@
+"""Results and alarms out, and plant signals in."""

@@ -1,0 +1,1 @@
+"""A site: its settings, the watchers of its cameras, its alarms and its store."""

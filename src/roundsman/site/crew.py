@@ -1,0 +1,45 @@
+"""Running the watchers on this machine."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from roundsman.errors import BusyError
+from roundsman.site.plans import CameraPlan
+from roundsman.site.pool import Pool
+from roundsman.site.rounds import Answer, Link
+from roundsman.site.watcher import CameraWatcher
+
+LAST_ROUNDS_S = 2.0
+
+
+class LocalCrew:
+    def __init__(self, link: Link) -> None:
+        self._link, self._pool = link, Pool()
+        self._watchers: dict[str, CameraWatcher] = {}
+
+    def start(self, plan: CameraPlan) -> None:
+        self.stop(plan.name)
+        self._watchers[plan.name] = CameraWatcher(plan.name, self._link, self._pool)
+
+    def stop(self, camera: str) -> None:
+        if watcher := self._watchers.pop(camera, None):
+            watcher.stop()
+
+    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer]) -> Future[Answer]:
+        answer: Future[Answer] = Future()
+        try:
+            answer.set_result(call(self._watchers[camera]))
+        except KeyError:
+            answer.set_exception(BusyError(f"{camera}: the camera is being set up anew"))
+        except Exception as error:
+            answer.set_exception(error)
+        return answer
+
+    def close(self) -> None:
+        watchers, deadline = list(self._watchers.values()), time.monotonic() + LAST_ROUNDS_S
+        for watcher in watchers:
+            self.stop(watcher.name)
+        for watcher in watchers:
+            watcher.join(max(0.0, deadline - time.monotonic()))
+        self._pool.close()

@@ -1,0 +1,73 @@
+"""A point that is judged by a taught model, or by one for each part type."""
+
+import logging
+from typing import Any
+
+from roundsman.errors import RoundsmanError
+from roundsman.frames import Frame
+from roundsman.geometry import Layout
+from roundsman.inspections.model import Model, Watcher
+from roundsman.result import Evidence, Result
+from roundsman.site.judges.judge import Judge, Judged, Models, Occasion
+from roundsman.site.settings import Point
+
+log = logging.getLogger(__name__)
+
+ONLY = ""  # the key of a point's only model
+
+
+class TaughtJudge(Judge):
+    def __init__(self, point: Point, models: Models, state: Any = None) -> None:
+        kinds = sorted({model.kind for _, model in models.values()} | {point.kind} - {None})  # type: ignore[type-var]
+        if len(kinds) > 1:
+            raise RoundsmanError(f"its kind and its models must agree; they are {' and '.join(map(str, kinds))}")
+        if len({str(part).casefold() for part in models}) < len(models):
+            raise RoundsmanError("two of its part types differ only in letter case")
+        self.kind = str(kinds[0])
+        self.zones = tuple(dict.fromkeys(zone.name for _, model in models.values() for zone in model.layout.zones))
+        self.has_values = self.kind == "gauge"
+        self.own_view_check = self.kind in ("gauge", "leak")
+        self._watchers: dict[str, tuple[str, Watcher]] = {}
+        for part_type, (version, model) in models.items():
+            key = (part_type or ONLY).casefold()
+            self._watchers[key] = version, _watch(_adjusted(model, point), (state or {}).get(key))
+
+    def _chosen(self, part_type: str | None) -> tuple[str, Watcher] | None:
+        return self._watchers.get(ONLY) or self._watchers.get((part_type or ONLY).strip().casefold())
+
+    def judge(self, frame: Frame, occasion: Occasion) -> Judged:
+        if (chosen := self._chosen(occasion.part_type)) is None:
+            asked = occasion.part_type
+            return Judged(
+                Result.unknown(f'the part type "{asked}" is not taught' if asked else "no part type was given")
+            )
+        version, watcher = chosen
+        return Judged(watcher.inspect(frame, occasion.shot.time), version)
+
+    def explain(self, frame: Frame, occasion: Occasion) -> Evidence | None:
+        chosen = self._chosen(occasion.part_type)
+        return chosen[1].model.inspect(frame, explain=True).evidence if chosen else None
+
+    def layout(self, part_type: str | None) -> Layout:
+        chosen = self._chosen(part_type)
+        return chosen[1].model.layout if chosen else Layout()
+
+    @property
+    def state(self) -> Any:
+        return {key: watcher.state for key, (_, watcher) in self._watchers.items()}
+
+
+def _adjusted(model: Model, point: Point) -> Model:
+    try:
+        model = model.tiled() if point.tile else model
+        return model if point.sensitivity is None else model.with_sensitivity(point.sensitivity)
+    except RoundsmanError as error:
+        raise RoundsmanError(str(error).removeprefix("--")) from error
+
+
+def _watch(model: Model, state: Any) -> Watcher:
+    try:
+        return model.watch(state)
+    except RoundsmanError as error:  # the point has been given another kind of model
+        log.info("A watcher starts afresh: %s", error)
+        return model.watch()

@@ -1,0 +1,131 @@
+"""From settings to plans: all that a camera's watcher needs, checked against the models, and fit to be sent away."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from roundsman.errors import RoundsmanError
+from roundsman.geometry import Layout
+from roundsman.inspections import load
+from roundsman.inspections.model import Model
+from roundsman.site.judges import open_judge
+from roundsman.site.rules import check_rule
+from roundsman.site.settings import Camera, Point, Settings
+from roundsman.site.sitefile import FILE_NAME, Problem, SettingsError, parse_settings, unset_variables
+
+VERSION_LENGTH = 12
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Changes whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def version_of(path: Path) -> str:
+    """A model's version is a digest of its file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:VERSION_LENGTH]
+
+
+@dataclass(frozen=True)
+class PointPlan:
+    name: str
+    settings: Point
+    kind: str
+    versions: Mapping[str | None, str]  # of its models, by part type
+    layout: Layout
+    zones: tuple[str, ...]  # of all its models
+
+    def models(self, by_version: Callable[[str], Model]) -> dict[str | None, tuple[str, Model]]:
+        return {part_type: (version, by_version(version)) for part_type, version in self.versions.items()}
+
+
+@dataclass(frozen=True)
+class CameraPlan:
+    name: str
+    settings: Camera
+    folder: Path  # the site's
+    points: tuple[PointPlan, ...]  # those switched on
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    stamp: Stamp
+    version: str
+    model: Model
+
+
+@dataclass(frozen=True)
+class SitePlan:
+    text: str
+    settings: Settings
+    points: Mapping[str, PointPlan]
+    cameras: Mapping[str, CameraPlan]  # those with a point switched on
+    models: Mapping[str, ModelFile]  # by version
+
+
+class ModelShelf:
+    """Loads each model file once, and again when it changes."""
+
+    def __init__(self) -> None:
+        self._files: dict[Path, ModelFile] = {}
+        self.stamps: dict[Path, Stamp] = {}  # of every file asked for, loadable or not
+
+    def open(self, path: Path) -> ModelFile:
+        stamp = self.stamps[path] = stamp_of(path)
+        if path not in self._files or self._files[path].stamp != stamp:
+            model, version = load(path), version_of(path)
+            if stamp_of(path) != stamp:
+                raise RoundsmanError(f"{path}: is still being written")
+            twin = next((each.model for each in self._files.values() if each.version == version), model)
+            self._files[path] = ModelFile(path, stamp, version, twin)
+        return self._files[path]
+
+    def keep_only(self, paths: set[Path]) -> None:
+        self._files = {path: file for path, file in self._files.items() if path in paths}
+        self.stamps = {path: stamp for path, stamp in self.stamps.items() if path in paths}
+
+
+def model_path(folder: Path, typed: str) -> Path:
+    return folder / typed.replace("\\", "/")
+
+
+def plan_site(folder: Path, text: str, shelf: ModelShelf | None = None) -> SitePlan:
+    """Raises, with every problem and its place, unless the whole site can run."""
+    settings, shelf = parse_settings(folder, text), shelf or ModelShelf()
+    problems: list[Problem] = list(unset_variables(settings))
+    points: dict[str, PointPlan] = {}
+    models: dict[str, ModelFile] = {}
+    for name, point in settings.points.items():
+        key: tuple[str, ...] = ("model" if point.model else "models",)
+        try:
+            files = {part: shelf.open(model_path(folder, typed)) for part, typed in point.model_paths.items()}
+            key = ()
+            judge = open_judge(point, {part: (file.version, file.model) for part, file in files.items()})
+            key = ("alarm",)
+            check_rule(point.alarm, judge)
+        except RoundsmanError as error:
+            problems.append((("points", name, *key), str(error)))
+            continue
+        versions = {part: file.version for part, file in files.items()}
+        points[name] = PointPlan(name, point, judge.kind, versions, judge.layout(None), judge.zones)
+        models |= {file.version: file for file in files.values()}
+    if problems:
+        raise SettingsError(folder / FILE_NAME, text, problems)
+    watched = defaultdict(list)
+    for plan in points.values():
+        if plan.settings.enabled:
+            watched[plan.settings.camera].append(plan)
+    cameras = {name: CameraPlan(name, settings.cameras[name], folder, tuple(own)) for name, own in watched.items()}
+    return SitePlan(text, settings, points, cameras, models)

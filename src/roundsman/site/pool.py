@@ -1,0 +1,53 @@
+"""The threads that decode and inspect, one for each core."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from itertools import count
+from math import inf
+from queue import PriorityQueue
+from typing import Any, TypeVar
+
+import cv2
+
+from roundsman.progress import WORKER, thread_count
+
+Outcome = TypeVar("Outcome")
+
+AT_ONCE = -1e9  # a patience that puts work ahead of all that is scheduled
+
+
+class Pool:
+    """Work is taken in the order in which its patience runs out, so nothing waits for ever."""
+
+    def __init__(self) -> None:
+        cv2.setNumThreads(1)  # every core has a frame of its own
+        self._queue: PriorityQueue[tuple[float, int, Callable[[], Any] | None, Future[Any]]] = PriorityQueue()
+        self._order = count()
+        self._threads = [threading.Thread(target=self._work, name=WORKER, daemon=True) for _ in range(thread_count())]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, work: Callable[[], Outcome], patience_s: float = 0.0) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        self._queue.put((time.monotonic() + patience_s, next(self._order), work, future))
+        return future
+
+    def close(self) -> None:
+        """Ends the threads once the waiting work is done."""
+        for _ in self._threads:
+            self._queue.put((inf, next(self._order), None, Future()))
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        while True:
+            _, _, work, future = self._queue.get()
+            if work is None:
+                return
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+            del work, future  # they hold a frame

@@ -1,0 +1,79 @@
+"""Stored pictures: files in `data/pictures`, each with a row."""
+
+import logging
+import time as clock
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from roundsman.errors import RoundsmanError
+from roundsman.files import replacing
+from roundsman.site.pictures import suffix_of
+from roundsman.site.store.database import Store
+from roundsman.site.store.tables import pictures
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A picture that is to be stored: a result's frame, or one view of an alarm's evidence."""
+
+    data: bytes
+    point: str
+    time: float
+    view: str = "raw"
+    verdict: str | None = None
+    result_id: int | None = None
+    alarm_id: int | None = None
+
+
+def write_files(store: Store, kept: Sequence[Kept]) -> list[dict[str, Any]]:
+    """Returns the rows of those that were written. A result or an alarm is stored even if its picture cannot be."""
+    rows = []
+    for each in kept:
+        stem = f"alarm-{each.alarm_id}-{int(each.time * 1000)}-{each.view}" if each.alarm_id else f"{each.result_id}"
+        path = f"{clock.strftime('%Y-%m-%d', clock.gmtime(each.time))}/{stem}{suffix_of(each.data)}"
+        try:
+            with replacing(store.pictures / path) as file:
+                file.write(each.data)
+        except RoundsmanError as error:
+            log.error("%s", error)
+            continue
+        row = vars(each) | {"path": path, "bytes": len(each.data)}
+        rows.append({column.name: row[column.name] for column in pictures.c})
+    return rows
+
+
+def evidence_of(store: Store, alarm_id: int) -> dict[str, Path]:
+    """An alarm's latest pictures, by view."""
+    query = select(pictures.c.view, pictures.c.path).where(pictures.c.alarm_id == alarm_id).order_by(pictures.c.time)
+    with store.read() as connection:
+        return {row.view: store.pictures / row.path for row in connection.execute(query)}
+
+
+def pictures_of(store: Store, result_ids: Sequence[int]) -> dict[int, Path]:
+    """The frames that were kept of these results."""
+    query = select(pictures.c.result_id, pictures.c.path).where(pictures.c.result_id.in_(result_ids))
+    with store.read() as connection:
+        return {row.result_id: store.pictures / row.path for row in connection.execute(query)}
+
+
+def kept_results(store: Store, point: str, verdict: str, limit: int) -> list[tuple[int, Path]]:
+    """The latest results of a verdict whose frames were kept."""
+    query = select(pictures.c.result_id, pictures.c.path).where(
+        pictures.c.point == point, pictures.c.verdict == verdict
+    )
+    with store.read() as connection:
+        rows = connection.execute(query.order_by(pictures.c.time.desc()).limit(limit))
+        return [(row.result_id, store.pictures / row.path) for row in rows]
+
+
+def last_good(store: Store, point: str) -> bytes | None:
+    with suppress(RoundsmanError, OSError, IndexError):
+        return kept_results(store, point, "pass", 1)[0][1].read_bytes()
+    return None

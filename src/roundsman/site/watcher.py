@@ -1,0 +1,234 @@
+"""One camera's thread: when to fetch, and for which points. It only waits; the pool does the work."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from roundsman.cameras import open_camera
+from roundsman.cameras.camera import CameraError, Fault, Shot
+from roundsman.errors import BusyError, UnreadableError
+from roundsman.limits import MAX_WAITING_TRIGGERS
+from roundsman.site.judges.judge import Occasion, Signal
+from roundsman.site.point import OWN_FAULT, PointWatcher
+from roundsman.site.pool import AT_ONCE, Pool
+from roundsman.site.rounds import CHECK_EVERY_S, Job, Link, MemoryKey, Report, Round, Trigger, View, of_camera, of_point
+
+log = logging.getLogger(__name__)
+
+SPREAD_S = 2.0  # cameras start within this time of each other, so that they are not all due at once
+SHARE_S = 0.05  # a point that is due this soon shares the frame
+OLDEST_S = 1.0  # a frame that waited for a core longer than this, and than its interval, is fetched again
+PICTURE_PATIENCE_S = 0.5  # a person looking at a picture lets inspections go first
+
+
+class CameraWatcher:
+    def __init__(self, camera: str, link: Link, pool: Pool) -> None:
+        orders = link.check_in(camera)
+        self.name, self._epoch, self._link, self._pool = camera, orders.epoch, link, pool
+        self._settings, self._signals = orders.plan.settings, dict(orders.signals)
+        self._points = {
+            plan.name: PointWatcher(plan, self._settings, link.model, orders.memory.get(of_point(plan.name), {}))
+            for plan in orders.plan.points
+        }
+        receipts = orders.memory.get(of_camera(camera), {})
+        posted = self._settings.url == "posted"
+        self._camera = None if posted else open_camera(self._settings, orders.plan.folder, receipts.keys())
+        self._triggers: deque[tuple[Trigger, float]] = deque()  # each with when it came
+        self._wake, self._stopped = threading.Event(), False
+        spread_s = min(SPREAD_S, *(self._interval_s(point) for point in self._points.values()))
+        start = time.monotonic() + spread_s * zlib.crc32(camera.encode()) / 2**32
+        self._due = dict.fromkeys(self._points, start)
+        self._thread = threading.Thread(target=self._run, name=f"roundsman-camera {camera}", daemon=True)
+        self._thread.start()
+
+    def trigger(self, trigger: Trigger) -> None:
+        if len(self._triggers) >= MAX_WAITING_TRIGGERS:
+            raise BusyError(f"{self.name}: {MAX_WAITING_TRIGGERS} triggers are waiting already")
+        self._triggers.append((trigger, time.time()))
+        self._wake.set()
+
+    def set_job(self, point: str, job: Job) -> None:
+        self._points[point].job = job
+
+    def set_signal(self, name: str, signal: Signal) -> None:
+        self._signals = self._signals | {name: signal}
+
+    def picture(self, point: str, view: View, longest: int | None) -> bytes | None:
+        return self._pool.submit(partial(self._points[point].picture, view, longest), PICTURE_PATIENCE_S).result()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+        if self._camera:
+            self._camera.close()
+
+    def join(self, timeout_s: float) -> None:
+        self._thread.join(timeout_s)
+
+    def _run(self) -> None:
+        while not self._stopped:
+            try:
+                self._take_pushed() if self._camera and self._camera.pushes else self._take_due()
+            except Exception:
+                log.exception("%s: %s", self.name, OWN_FAULT)
+                self._send(self._failed(list(self._points.values()), CameraError(OWN_FAULT), None))
+                self._wake.clear()
+                self._wake.wait(0 if self._stopped else CHECK_EVERY_S)
+
+    def _interval_s(self, point: PointWatcher) -> float:
+        """A blind point looks again soon, so that its alarm is on time and its recovery is seen."""
+        every = None if self._settings.pushes else point.settings.every
+        return every if every and not point.is_blind else min(every or CHECK_EVERY_S, CHECK_EVERY_S)
+
+    def _take_due(self) -> None:
+        """Serve one trigger, and then the point that is due first, with those that can share its frame."""
+        self._wake.clear()
+        if self._triggers:
+            trigger, _ = self._triggers.popleft()
+            points = [self._points[name] for name in trigger.points]
+            self._send(self._fetched(points, trigger), trigger)
+        first = min(self._due, key=self._due.__getitem__)
+        due, now = self._due[first], time.monotonic()
+        if due > now:
+            if not (self._triggers or self._stopped):
+                self._wake.wait(due - now)
+            return
+        preset = self._points[first].settings.preset
+        points = [
+            p for name, p in self._points.items() if self._due[name] <= now + SHARE_S and p.settings.preset == preset
+        ]
+        scheduled = [point for point in points if point.settings.every and self._camera]
+        reports = self._fetched(scheduled, None) if scheduled else []
+        if waiting := [point for point in points if point not in scheduled]:
+            reports += self._checked(waiting)
+        missed = {point.name: self._reschedule(point) for point in points}
+        reports = [replace(each, late=each.fault is None and missed[each.point] > 0) for each in reports]
+        lag_s = time.monotonic() - due
+        self._send(reports, missed=max(missed[each.point] * each.late for each in reports), lag_s=lag_s)
+
+    def _reschedule(self, point: PointWatcher) -> int:
+        """Returns how many of its turns have gone by meanwhile. They are not made up for."""
+        interval_s = self._interval_s(point)
+        missed = max(0, int((time.monotonic() - self._due[point.name]) / interval_s))
+        self._due[point.name] += (missed + 1) * interval_s
+        return missed
+
+    def _checked(self, points: Sequence[PointWatcher]) -> list[Report]:
+        """Try the camera of points that wait for triggers, without moving it."""
+        try:
+            if self._camera and not all(point.settings.preset for point in points):
+                self._camera.fetch()
+        except CameraError as error:
+            return self._failed(points, error, None)
+        return [point.idle(time.time(), camera_sound=True) for point in points]
+
+    def _fetched(self, points: Sequence[PointWatcher], trigger: Trigger | None) -> list[Report]:
+        if trigger and trigger.data is not None:
+            shot = Shot.of_file(trigger.data, time.time(), self.name, name=trigger.name)
+            return self._pool.submit(partial(self._inspect, shot, points, trigger), AT_ONCE).result()
+        assert self._camera is not None
+        fetch = partial(self._camera.fetch, preset=points[0].settings.preset)
+        try:
+            if trigger is None:
+                oldest_s = max(OLDEST_S, min(map(self._interval_s, points)))
+                if reports := self._inspect_if_fresh(fetch, points, oldest_s):
+                    return reports
+            return self._pool.submit(partial(self._inspect, _taken(fetch), points, trigger), AT_ONCE).result()
+        except CameraError as error:
+            return self._failed(points, error, trigger, counted=trigger is not None or bool(points[0].settings.every))
+
+    def _inspect_if_fresh(
+        self, fetch: Callable[[], Shot | None], points: Sequence[PointWatcher], oldest_s: float
+    ) -> list[Report]:
+        shot, spoils = _taken(fetch), time.monotonic() + oldest_s
+        work = partial(self._inspect, shot, points, None)
+        return self._pool.submit(lambda: work() if time.monotonic() < spoils and not self._stopped else []).result()
+
+    def _take_pushed(self) -> None:
+        """Inspect the camera's next frame at every point. A waiting trigger claims the first that came after it."""
+        assert self._camera is not None
+        points, now = list(self._points.values()), time.monotonic()
+        reports, trigger, shot = [], None, None
+        try:
+            shot = self._camera.fetch()
+        except CameraError as error:
+            if now >= min(self._due.values()):
+                reports = self._failed(points, error, None)
+            self._wake.clear()
+            self._wake.wait(0 if self._stopped else SPREAD_S)
+        else:
+            if shot is not None:
+                if self._triggers and shot.time >= self._triggers[0][1]:
+                    trigger, _ = self._triggers.popleft()
+                reports = self._pool.submit(partial(self._inspect, shot, points, trigger)).result()
+            elif now >= min(self._due.values()):
+                reports = [point.idle(time.time(), camera_sound=True) for point in points]
+        if reports:
+            self._due = dict.fromkeys(self._points, now + CHECK_EVERY_S)
+            receipts: dict[str, bool | None] = dict.fromkeys(self._camera.spent_receipts())
+            receipts |= {shot.receipt: True} if shot and shot.receipt else {}
+            self._send(reports, trigger, {(of_camera(self.name), key): kept for key, kept in receipts.items()})
+        while self._triggers and time.time() - self._triggers[0][1] > self._settings.timeout:
+            trigger, _ = self._triggers.popleft()
+            none = CameraError(f"no picture came within {self._settings.timeout:g} s of the trigger")
+            self._send(self._failed([self._points[n] for n in trigger.points], none, trigger, counted=True), trigger)
+
+    def _inspect(self, shot: Shot, points: Sequence[PointWatcher], trigger: Trigger | None) -> list[Report]:
+        try:
+            frame = shot.decode()
+        except UnreadableError as error:
+            return self._failed(points, CameraError(error.cause), trigger, counted=True, source=shot.name)
+        is_part = trigger is not None or self._settings.pushes
+        return [
+            point.inspect(frame, Occasion(shot, *_job(point, trigger), self._signals), is_part=is_part)
+            for point in points
+        ]
+
+    def _failed(
+        self,
+        points: Sequence[PointWatcher],
+        error: CameraError,
+        trigger: Trigger | None,
+        *,
+        counted: bool = False,
+        source: str = "",
+    ) -> list[Report]:
+        now = time.time()
+        return [p.fail(str(error), error.fault, now, _job(p, trigger), counted=counted, source=source) for p in points]
+
+    def _send(
+        self,
+        reports: Sequence[Report],
+        trigger: Trigger | None = None,
+        memory: dict[MemoryKey, bool | None] | None = None,
+        *,
+        missed: int = 0,
+        lag_s: float = 0.0,
+    ) -> None:
+        if self._stopped:
+            return
+        changes = dict(memory or {})
+        for report in reports:
+            changes |= self._points[report.point].changes()
+        urgent = trigger is not None or any(part in ("rule", "blind") for _, part in changes)
+        ticket = trigger.ticket if trigger else None
+        self._link.send(Round(self.name, self._epoch, tuple(reports), changes, ticket, urgent, missed, lag_s))
+
+
+def _taken(fetch: Callable[[], Shot | None]) -> Shot:
+    if (shot := fetch()) is None:
+        raise CameraError("the camera gave no frame", Fault.UNREACHABLE)
+    return shot
+
+
+def _job(point: PointWatcher, trigger: Trigger | None) -> Job:
+    """What a trigger leaves unsaid is what the point was last set to."""
+    asked = trigger.job if trigger else Job()
+    return Job(asked.part_type or point.job.part_type, asked.serial or point.job.serial)
