@@ -3,13 +3,20 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 import roundsman
+from roundsman.demo.cameras import CameraServer
+from roundsman.frames.pictures import to_jpeg
+from roundsman.scenes.dial_camera import DialCamera, write_dials
 from roundsman.scenes.steel import write_steel
+
+pytest.register_assert_rewrite("tests.served")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -71,3 +78,29 @@ def steel(tmp_path_factory):
     write_steel(folder / "test", 8, seed=2)
     roundsman.teach("classify", write_steel(folder / "teach", 40, seed=1)).save(folder / "steel.rmodel")
     return folder
+
+
+@dataclass(frozen=True)
+class Dial:
+    """A 0-10 bar gauge in front of a fixed camera."""
+
+    model: str
+
+    @staticmethod
+    @cache
+    def at(value):
+        """Two JPEGs with the needle there."""
+        return [to_jpeg(DialCamera().unsteady_frame([value], np.random.default_rng(seed), 3)) for seed in (1, 2)]
+
+
+@pytest.fixture(scope="session")
+def dial(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dial")
+    roundsman.teach("gauge", write_dials(folder / "teach", 3, seed=1)).save(folder / "dial.rmodel")
+    return Dial(str(folder / "dial.rmodel"))
+
+
+@pytest.fixture
+def cameras():
+    with CameraServer() as server:
+        yield server

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -12,16 +13,35 @@ from roundsman.cli.demo import demo
 from roundsman.cli.evaluate import evaluate
 from roundsman.cli.gauge import gauge
 from roundsman.cli.inspect import inspect
+from roundsman.cli.serve import serve
+from roundsman.cli.site import backup, check, init, restore
 from roundsman.cli.teach import teach
 from roundsman.cli.thermal import thermal
+from roundsman.cli.users import token, user
 from roundsman.errors import RoundsmanError
 
 WRONG_CALL = 2
 
 # Plain help: Rich's would double the time that `--help` takes.
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (teach, inspect, gauge, thermal, evaluate, demo, backbones):
+COMMANDS: tuple[Callable[..., None], ...] = (
+    teach,
+    inspect,
+    gauge,
+    thermal,
+    evaluate,
+    demo,
+    backbones,
+    init,
+    check,
+    serve,
+    backup,
+    restore,
+)
+for command in COMMANDS:
     app.command()(command)
+app.add_typer(user, name="user")
+app.add_typer(token, name="token")
 
 
 def _print_version(wanted: bool) -> None:

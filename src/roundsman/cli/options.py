@@ -10,6 +10,7 @@ import typer
 from roundsman.errors import RoundsmanError
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A taught .rmodel file.")]
+SiteFolder = Annotated[Path, typer.Argument(metavar="SITE", help="The site's folder.")]
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Pictures, videos, or folders of them.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write the results as CSV.")]

@@ -1,0 +1,36 @@
+"""`roundsman serve`"""
+
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roundsman.cli import options
+
+Host = Annotated[str, typer.Option(metavar="H", help="The address to listen on; 0.0.0.0 for every one.")]
+Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")]
+
+
+def serve(
+    site: options.SiteFolder,
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for HTTPS.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, if that is a separate file.")] = None,
+) -> None:
+    """Watch a site's cameras, and serve its console and API."""
+    from roundsman.site.site import Site
+    from roundsman.web.app import create_app
+    from roundsman.web.server import Listener
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last results are stored
+    running = Site(site)
+    running.check_free()
+    listener = Listener.open(host, port, tls_cert, tls_key)
+    with suppress(KeyboardInterrupt), running:
+        server = listener.server(create_app(running))
+        print(f"Serving {site} at {listener.url}", flush=True)
+        server.run([listener.socket])
