@@ -21,6 +21,7 @@ from roundsman.site.desk import AlarmDesk
 from roundsman.site.events import Events
 from roundsman.site.housekeeping import Housekeeper
 from roundsman.site.latch import Condition
+from roundsman.site.outputs import Outputs
 from roundsman.site.plans import ModelShelf, SitePlan, Stamp, model_path, plan_site, stamp_of
 from roundsman.site.points import Points
 from roundsman.site.recorder import Recorder
@@ -82,6 +83,7 @@ class Site:
 
     def _start_services(self, stack: ExitStack) -> None:
         """What must be listening before the first round is recorded, and until after the last."""
+        self.outputs = Outputs()
 
     @property
     def plan(self) -> SitePlan:
