@@ -13,9 +13,9 @@ $(READY): pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
-# PyTorch brings different packages on each platform, so only it is pinned.
+# PyTorch brings different packages on each platform, so only these are pinned.
 train: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock torch==2.13.0
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock torch==2.14.1 torchvision==0.29.1 timm==1.0.32
 
 demo: $(READY)
 	$(BIN)/roundsman demo

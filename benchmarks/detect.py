@@ -6,7 +6,6 @@ import json
 import logging
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,21 +37,25 @@ def areas(found: list[Boxes], truth: list[Boxes]) -> list[str]:
     return [f"{area:.3f}" for area in Tally.of(found, truth).mean_average_precision()]
 
 
-def connectors(data: Path, scratch: Path) -> None:
+def connector_folds(root: Path) -> list[list[Path]]:
+    lines = csv.DictReader((root / "groups.csv").read_text().splitlines())
+    groups = {root / line["file"]: line["group"] for line in lines}
+    names = sorted(set(groups.values()))
+    return [[path for path, group in groups.items() if group in names[fold::FOLDS]] for fold in range(FOLDS)]
+
+
+def is_neu_test(path: Path) -> bool:
+    return int(path.stem.rpartition("_")[2]) % 5 == 0
+
+
+def connectors(data: Path) -> None:
     root = data / "thermal/hot_connectors"
-    groups = {
-        root / line["file"]: line["group"] for line in csv.DictReader((root / "groups.csv").read_text().splitlines())
-    }
-    fold_of = {group: number % FOLDS for number, group in enumerate(sorted(Counter(groups.values())))}
+    everything = read_box_set(root)
     heading(f"Hot connectors, {FOLDS} folds by group", "Fold", "Pictures", "Backbone", "mAP50", "mAP50-95")
     found, truth = [], []
-    for fold in range(FOLDS):
-        folders = []
-        for held_out in (False, True):
-            pictures = [path for path, group in groups.items() if (fold_of[group] == fold) == held_out]
-            labels = [root / "labels" / f"{path.stem}.txt" for path in pictures]
-            folders.append(linked([*pictures, *labels, root / "classes.txt"], scratch / f"{fold}-{held_out}"))
-        model, test = roundsman.teach("detect", folders[0]), read_box_set(folders[1])
+    for fold, files in enumerate(connector_folds(root)):
+        model = roundsman.teach("detect", root, held_out=files)
+        test = everything.only(lambda item, files=files: item.path in files)
         found += (these := found_in(model, test))
         truth += test.truth
         row(fold, len(these), "strong" if model.strong else "fast", *areas(these, test.truth))
@@ -62,9 +65,7 @@ def connectors(data: Path, scratch: Path) -> None:
 def neu_split(data: Path, scratch: Path) -> list[Path]:
     folders = []
     for held_out in (False, True):
-        pictures = [
-            p for p in find_files(data / "steel/neu/images") if (int(p.stem.rpartition("_")[2]) % 5 == 0) == held_out
-        ]
+        pictures = [p for p in find_files(data / "steel/neu/images") if is_neu_test(p) == held_out]
         labels = [data / "steel/neu/annotations" / f"{path.stem}.xml" for path in pictures]
         folders.append(linked([*pictures, *labels], scratch / f"neu-{held_out}"))
     return folders
@@ -118,6 +119,6 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as temporary:
         if "connectors" in parts:
-            connectors(arguments.data.resolve(), Path(temporary))
+            connectors(arguments.data.resolve())
         if chosen := [backbone for part, backbone in (("peer", "fast"), ("neu", None)) if part in parts]:
             neu(arguments.data.resolve(), Path(temporary), chosen)

@@ -39,7 +39,7 @@ def test_the_same_pictures_give_the_same_bytes_and_so_does_saving_again(steel, t
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("manifest.json", with_setting(format=2), "newer Roundsman"),
+        ("manifest.json", with_setting(format=3), "newer Roundsman"),
         ("manifest.json", with_setting(kind="smell"), "newer Roundsman"),
         ("manifest.json", with_setting(settings={}), "damaged"),
         ("manifest.json", lambda data: b"[" * 100_000, "damaged"),

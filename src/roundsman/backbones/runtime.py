@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -9,11 +10,15 @@ import onnxruntime
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from roundsman.backbones.batching import Batcher
 from roundsman.progress import is_worker, thread_count
 
 onnxruntime.disable_telemetry_events()
 
 FATAL_ONLY = 4  # errors reach the caller as exceptions; the runtime need not print them too
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+# Whole 32-bit arithmetic keeps thresholds as they were taught, and a search for kernels would recur with each size.
+CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 
 
 class Network:
@@ -22,17 +27,41 @@ class Network:
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
         self._sessions = {thread_count(): _session(graph, thread_count())}
-        self._inputs = [each.name for each in self._sessions[thread_count()].get_inputs()]
+        session = self._sessions[thread_count()]
+        self._inputs = [each.name for each in session.get_inputs()]
+        self.on_gpu = _on_gpu(session)
+        self._batcher = Batcher(self._run) if self.on_gpu and _takes_batches(session, graph) else None
 
     def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        """Inputs and outputs are in the graph's order."""
+        """Inputs and outputs are in the graph's order. On a GPU, what threads ask at once runs as one batch."""
+        return self._batcher.run(*inputs) if self._batcher else self._run(*inputs)
+
+    def _run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         # One picture is quickest on all cores, and many are quickest on one core each.
-        threads = 1 if is_worker() else next(iter(self._sessions))
+        threads = 1 if is_worker() and not self.on_gpu else next(iter(self._sessions))
         if threads not in self._sessions:
             with _loading:
                 self._sessions[threads] = self._sessions.get(threads) or _session(self.graph, threads)
         outputs: list[NDArray[Any]] = self._sessions[threads].run(None, dict(zip(self._inputs, inputs, strict=True)))
         return outputs
+
+
+def _on_gpu(session: Any) -> bool:
+    """The GPU build runs on the CPU where it finds no device."""
+    return CUDA in session.get_providers()
+
+
+def _takes_batches(session: Any, graph: bytes) -> bool:
+    """8-bit layers scale their input over the whole batch, so a picture's score would depend on its neighbours."""
+    return all(isinstance(each.shape[0], str) for each in session.get_inputs()) and b"DynamicQuantize" not in graph
+
+
+@cache
+def _providers() -> list[Any]:
+    if CUDA not in onnxruntime.get_available_providers():
+        return [CPU]
+    onnxruntime.preload_dlls()  # CUDA and cuDNN, where pip installed them
+    return [(CUDA, CUDA_OPTIONS), CPU]
 
 
 def _session(graph: bytes, threads: int) -> Any:
@@ -41,9 +70,8 @@ def _session(graph: bytes, threads: int) -> Any:
     options.log_severity_level = FATAL_ONLY
     # Long enough to stay awake from one small picture to the next; by default they would hog their cores far longer.
     options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
-    present = onnxruntime.get_available_providers()
-    providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in present]
-    return onnxruntime.InferenceSession(graph, options, providers=providers)
+    options.add_session_config_entry("session.load_model_format", "ONNX")  # the only one that `outside` can check
+    return onnxruntime.InferenceSession(graph, options, providers=_providers())
 
 
 class _BlasLimit:

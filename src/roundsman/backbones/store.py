@@ -17,6 +17,27 @@ WEIGHTS_FILE = "model.safetensors"
 FOLDER_VARIABLE = "ROUNDSMAN_BACKBONES"
 
 
+def backbone_folder() -> Path:
+    return Path(os.environ.get(FOLDER_VARIABLE) or Path.home() / ".cache" / "roundsman" / "backbones")
+
+
+def fetch_weights(repository: str, offline_advice: str) -> Path:
+    """A repository's safetensors file in the hub's cache, downloaded once with the hub's own progress bar."""
+    import huggingface_hub as hub
+
+    try:
+        if not isinstance(found := hub.try_to_load_from_cache(repository, WEIGHTS_FILE), str):
+            # With no network this fails at once, where the download would try again for half a minute.
+            hub.get_hf_file_metadata(hub.hf_hub_url(repository, WEIGHTS_FILE))
+            log.info("Fetching %s, once", repository)
+            found = hub.hf_hub_download(repository, WEIGHTS_FILE)
+    except Exception as error:  # the hub passes on the errors of its HTTP client, which differ by version
+        raise RoundsmanError(
+            f"cannot download {repository} from huggingface.co. With no internet here, {offline_advice}"
+        ) from error
+    return Path(found)
+
+
 @dataclass(frozen=True)
 class Backbone:
     name: str
@@ -29,8 +50,7 @@ class Backbone:
 
     @property
     def path(self) -> Path:
-        folder = os.environ.get(FOLDER_VARIABLE) or Path.home() / ".cache" / "roundsman" / "backbones"
-        return Path(folder) / f"{self.name}-{self.edition}.onnx"
+        return backbone_folder() / f"{self.name}-{self.edition}.onnx"
 
     def graph(self) -> bytes:
         if self.path.is_file():
@@ -50,21 +70,10 @@ class Backbone:
             raise RoundsmanError(f"{self.path}: the backbone is damaged; delete it or copy it again") from error
 
     def weights(self) -> bytes:
-        """The published safetensors file, downloaded with the hub's own progress bar."""
-        import huggingface_hub as hub
-
-        try:
-            if not isinstance(found := hub.try_to_load_from_cache(self.repository, WEIGHTS_FILE), str):
-                # With no network this fails at once, where the download would try again for half a minute.
-                hub.get_hf_file_metadata(hub.hf_hub_url(self.repository, WEIGHTS_FILE))
-                log.info("Fetching %s, once", self.repository)
-                found = hub.hf_hub_download(self.repository, WEIGHTS_FILE)
-        except Exception as error:  # the hub passes on the errors of its HTTP client, which differ by version
-            raise RoundsmanError(
-                f"cannot download {self.repository} from huggingface.co. With no internet here, run "
-                f"`roundsman backbones FOLDER` on a connected machine and copy its files to {self.path.parent}"
-            ) from error
-        weights = Path(found).read_bytes()
+        """The published safetensors file."""
+        advice = f"run `roundsman backbones FOLDER` on a connected machine and copy its files to {self.path.parent}"
+        found = fetch_weights(self.repository, advice)
+        weights = found.read_bytes()
         if hashlib.sha256(weights).hexdigest() != self.weights_sha256:
             raise RoundsmanError(f"{found}: is not the published {self.repository}; delete it and try again")
         return weights

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from roundsman.cli.backbones import backbones
+from roundsman.cli.compare import compare
 from roundsman.cli.demo import demo
 from roundsman.cli.evaluate import evaluate
 from roundsman.cli.gauge import gauge
@@ -30,6 +31,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     gauge,
     thermal,
     evaluate,
+    compare,
     demo,
     backbones,
     init,

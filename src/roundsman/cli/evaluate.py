@@ -29,6 +29,10 @@ def evaluate(
     options.check_output(report, (".html", ".htm"))
     model = load(model_path)
     evaluation = reports.evaluate(model if sensitivity is None else model.with_sensitivity(sensitivity), data)
+    hand_over(evaluation, as_json, report)
+
+
+def hand_over(evaluation: "Evaluation", as_json: bool, report: Path | None) -> None:
     for warning in evaluation.warnings:
         log.warning("warning: %s", warning)
     if as_json:

@@ -1,6 +1,10 @@
 """`roundsman gauge`"""
 
 from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from roundsman.cli import options
 
@@ -9,6 +13,9 @@ def gauge(
     inputs: options.Inputs,
     scale_range: options.ScaleRange = None,
     unit: options.Unit = None,
+    model_path: Annotated[
+        Path | None, typer.Option("--model", metavar="M", help="A detect model that finds the dials.")
+    ] = None,
     as_json: options.Json = False,
     csv: options.Csv = None,
     draw: options.Draw = None,
@@ -16,10 +23,12 @@ def gauge(
 ) -> None:
     """Read the pointer gauges in any photo, with nothing to teach."""
     from roundsman.cli.results import Outputs, report_results
+    from roundsman.inspections import load
     from roundsman.inspections.batch import inspect_files, list_inputs
     from roundsman.inspections.gauge.choice import Hints
-    from roundsman.inspections.gauge.photo import read_gauges
+    from roundsman.inspections.gauge.photo import as_finder, read_gauges
 
     hints = Hints(scale_range, unit)  # refuses a wrong range before anything is printed
-    files, read = list_inputs(inputs), partial(read_gauges, scale_range=hints.scale_range, unit=hints.unit)
+    model = as_finder(load(model_path)) if model_path else None
+    files, read = list_inputs(inputs), partial(read_gauges, model=model, scale_range=hints.scale_range, unit=hints.unit)
     report_results(inspect_files(files, read, explain=draw is not None), files, Outputs(as_json, csv, draw, plot))

@@ -15,12 +15,18 @@ def teach(
     zone: options.Zones = None,
     ignore: options.Ignore = None,
     good: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A further folder name that passes.")] = None,
+    method: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Train a network: finetune, vgg16, inception-v3, small-cnn or yolov2."),
+    ] = "default",
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="With --method: in place of its own number.")] = None,
     sensitivity: options.Sensitivity = None,
     resolution: Annotated[
-        int | None, typer.Option(metavar="PIXELS", help="For anomaly: the long side to work at, for smaller flaws.")
+        int | None, typer.Option(metavar="PIXELS", help="For anomaly, finetune and vgg16: the long side to work at.")
     ] = None,
     backbone: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For detect: fast or strong, in place of trying both.")
+        str | None,
+        typer.Option(metavar="NAME", help="For detect: fast or strong. For finetune and yolov2: timm's name for one."),
     ] = None,
     pivot: Annotated[str | None, typer.Option(metavar="X,Y", help="For gauge: the needle's pivot.")] = None,
     mark: Annotated[list[str] | None, typer.Option(metavar="VALUE=X,Y", help="For gauge: a mark on the scale.")] = None,
@@ -41,13 +47,15 @@ def teach(
         "sensitivity": sensitivity,
         "resolution": resolution,
         "backbone": backbone,
+        "epochs": epochs,
+        "checkpoint": None if method == "default" else f"{output}.checkpoint",
         "pivot": options.parse_numbers(pivot, "--pivot", 2) if pivot else None,
         "marks": {options.parse_numbers(value, "--mark", 1)[0]: point for value, point in marks.items()} or None,
         "scale_range": scale_range,
         "unit": unit,
     }
     model = inspections.teach(
-        kind, data, seed=seed, **{name: value for name, value in given.items() if value is not None}
+        kind, data, seed=seed, method=method, **{name: value for name, value in given.items() if value is not None}
     )
     model.save(output)
     print(*map(printable, model.teaching.summary), f"Saved {output}.", sep="\n")

@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roundsman.datasets.examples import Example, Examples
 from roundsman.datasets.label_files import FRACTIONS, Labels, read_class_names, read_coco, read_voc, read_yolo
@@ -38,7 +39,19 @@ class BoxSet:
     boxes: dict[Example, Boxes]  # in pixels of the upright picture
 
     def split(self, *names: str | None) -> BoxSet:
-        return replace(self, examples=self.examples.only(lambda item: item.label in names))
+        return self.only(lambda item: item.label in names)
+
+    def only(self, keep: Callable[[Example], bool]) -> BoxSet:
+        return replace(self, examples=self.examples.only(keep))
+
+    @property
+    def labelled(self) -> list[tuple[Example, Boxes]]:
+        return [(item, self.boxes[item]) for item in self.examples.items]
+
+    @property
+    def first_classes(self) -> NDArray[np.intp]:
+        """For dealing pictures evenly: the class of each one's first box, or one past the last if it has none."""
+        return np.array([each.classes[0] if each else len(self.classes) for each in self.truth])
 
     @property
     def truth(self) -> list[Boxes]:

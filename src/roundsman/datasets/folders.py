@@ -1,14 +1,17 @@
 """The folder layouts that users bring."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from roundsman.errors import RoundsmanError
 from roundsman.frames.sources import SUFFIXES, find_files, visible_entries
 from roundsman.limits import MAX_CLASSES
 
 log = logging.getLogger(__name__)
+
+Label = TypeVar("Label")
 
 GOOD_NAMES = frozenset({"good", "ok", "pass", "normal", "dry"})
 MASK_FOLDERS = frozenset({"ground_truth", "masks"})
@@ -58,6 +61,14 @@ def good_and_bad(folder: Path, *, split: str = "train", good: Iterable[str] = ()
             f"name that one {', '.join(sorted(GOOD_NAMES))}, or give that folder alone"
         )
     return sorted_files
+
+
+def without_files(files: Mapping[Label, Sequence[Path]], held_out: Collection[Path] | None) -> dict[Label, list[Path]]:
+    return {label: [path for path in paths if path not in (held_out or ())] for label, paths in files.items()}
+
+
+def only_files(files: Mapping[Label, Sequence[Path]], only: Collection[Path] | None) -> dict[Label, list[Path]]:
+    return {label: [path for path in paths if only is None or path in only] for label, paths in files.items()}
 
 
 def mask_files(folder: Path) -> dict[tuple[str | None, str], Path]:

@@ -9,11 +9,14 @@ from typing import Any
 
 from roundsman.errors import RoundsmanError
 from roundsman.geometry import Layout
+from roundsman.inspections.methods import check_method, method_names
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import read_model_file
+from roundsman.inspections.modelfile import DEFAULT_METHOD, read_model_file
+from roundsman.training.recipes import RECIPES, require_extra
 
 # A kind is a package with this class in `model.py` and a function `teach` in `teach.py`. They are imported on use:
-# inspecting should not wait for scikit-learn.
+# inspecting should not wait for scikit-learn. A kind with recipes teaches them in `methods.py`, and has their model,
+# named with "Trained" in front, in `trained.py`.
 KINDS = {
     "classify": "Classifier",
     "anomaly": "AnomalyModel",
@@ -30,6 +33,7 @@ def teach(
     zones: Mapping[str, Sequence[float]] | None = None,
     ignore: Iterable[Sequence[float]] | None = None,
     seed: int = 0,
+    method: str = DEFAULT_METHOD,
     **options: Any,
 ) -> Model:
     """Teach a model from the pictures at `data`. Zones and ignored areas are in fractions of the picture."""
@@ -38,10 +42,18 @@ def teach(
     layout = Layout.from_numbers(zones, ignore)
     if not Path(data).exists():
         raise RoundsmanError(f"{data}: no such file or folder")
-    teacher = resolve_name(f"{__name__}.{kind}.teach:teach")
+    check_method(kind, method)
+    if method != DEFAULT_METHOD:
+        changes = (options.pop(name, None) for name in ("epochs", "backbone", "resolution"))
+        options["recipe"] = RECIPES[kind][method].adjusted(*changes)
+        require_extra(f"the method {method}", "torch", "timm")
+    teacher = resolve_name(f"{__name__}.{kind}.{'teach' if method == DEFAULT_METHOD else 'methods'}:teach")
     if foreign := sorted(options.keys() - inspect.signature(teacher).parameters.keys()):
-        raise RoundsmanError(f"the option '{foreign[0]}' does not apply to {kind}")
+        which = f" by the {method} method" if kind in RECIPES else ""
+        raise RoundsmanError(f"the option '{foreign[0]}' does not apply to {kind}{which}")
     model: Model = teacher(Path(data), layout=layout, seed=seed, **options)
+    if checkpoint := options.get("checkpoint"):
+        Path(checkpoint).unlink(missing_ok=True)
     return model
 
 
@@ -50,7 +62,10 @@ def load(path: str | os.PathLike[str]) -> Model:
     stored = read_model_file(Path(path))
     if stored.kind not in KINDS:
         raise RoundsmanError(f"{path}: is a '{stored.kind}' model, which needs a newer Roundsman")
-    model_class: type[Model] = resolve_name(f"{__name__}.{stored.kind}.model:{KINDS[stored.kind]}")
+    if (method := stored.teaching.method) not in method_names(stored.kind):
+        raise RoundsmanError(f"{path}: was taught by the method '{method}', which needs a newer Roundsman")
+    home = "model:" if method == DEFAULT_METHOD else "trained:Trained"
+    model_class: type[Model] = resolve_name(f"{__name__}.{stored.kind}.{home}{KINDS[stored.kind]}")
     try:
         model = model_class.restore(stored)
         sound = model.agrees_with(stored.check)

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from roundsman.backbones.outside import refers_outside
 from roundsman.datasets.examples import Examples
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.geometry import Layout
 from roundsman.limits import MAX_MANIFEST_BYTES, MAX_MODEL_BYTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added trained methods; a default model is still written as 1, for older readers
+DEFAULT_METHOD = "default"
 MANIFEST = "manifest.json"
 
 
@@ -28,6 +30,8 @@ class Teaching:
     digests: tuple[str, ...] = ()  # of the teaching pictures, so that `evaluate` knows them again
     bits: int | None = None  # the depth of 16-bit teaching pictures
     thermal: bool = False  # whether any of them held temperatures
+    method: str = DEFAULT_METHOD
+    record: dict[str, Any] = field(default_factory=dict, compare=False)  # of a method's training, fit for JSON
 
     @classmethod
     def of(cls, examples: Examples, summary: list[str]) -> "Teaching":
@@ -60,7 +64,7 @@ class Stored:
 
 def write_model_file(path: Path, stored: Stored) -> None:
     manifest = {
-        "format": FORMAT_VERSION,
+        "format": 1 if stored.teaching.method == DEFAULT_METHOD else FORMAT_VERSION,
         "kind": stored.kind,
         "layout": stored.layout.to_numbers(),
         "teaching": asdict(stored.teaching),
@@ -104,10 +108,21 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Stored:
         stem, _, suffix = name.rpartition(".")
         if suffix == "onnx":
             contents.graphs[stem] = archive.read(name)
+            if refers_outside(contents.graphs[stem]):
+                raise RoundsmanError(
+                    f"{path}: its network refers to another file, which a model may not; it is refused"
+                )
         elif suffix == "npy":
             contents.arrays[stem] = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
             contents.arrays[stem].flags.writeable = False
     taught = manifest["teaching"]
-    teaching = Teaching(tuple(taught["summary"]), tuple(taught["digests"]), taught["bits"], taught["thermal"])
+    teaching = Teaching(
+        tuple(taught["summary"]),
+        tuple(taught["digests"]),
+        taught["bits"],
+        taught["thermal"],
+        str(taught.get("method", DEFAULT_METHOD)),
+        dict(taught.get("record", {})),
+    )
     layout = Layout.from_numbers(**manifest["layout"])
     return Stored(str(manifest["kind"]), layout, teaching, contents, np.array(manifest["check"], np.float64))

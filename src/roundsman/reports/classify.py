@@ -1,7 +1,7 @@
 """Evaluating a classifier on one folder per class."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.datasets.examples import Examples
-from roundsman.datasets.folders import class_folders
+from roundsman.datasets.folders import class_folders, only_files
 from roundsman.errors import RoundsmanError
 from roundsman.inspections.classify.model import Classifier
 from roundsman.metrics.rates import describe_rate, ratio, wilson_interval
@@ -23,12 +23,12 @@ MOST_MAPPED = 1500  # t-SNE slows past this, and the map gets no clearer
 MARKERS = "o^sDv"
 
 
-def evaluate(model: Classifier, data: Path) -> Evaluation:
+def evaluate(model: Classifier, data: Path, only: Collection[Path] | None = None) -> Evaluation:
     taught = {name.casefold(): name for name in model.classes}
     files: dict[str, list[Path]] = {}
     for name, paths in class_folders(data).items():
         files.setdefault(name if name in model.classes else taught.get(name.casefold(), name), []).extend(paths)
-    examples = Examples.survey(files).at_depth(model.teaching.bits)
+    examples = Examples.survey(only_files(files, only)).at_depth(model.teaching.bits)
     truth = [item.label or "" for item in examples.items]
     if not set(truth) & set(model.classes):
         raise RoundsmanError(f"{data}: has no folder of pictures named for one of {', '.join(model.classes)}")

@@ -1,6 +1,6 @@
 """Evaluating a detector on labelled boxes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,9 +24,11 @@ if TYPE_CHECKING:
 SHARES = ("precision", "recall", "f1", "map50", "map50_95")
 
 
-def evaluate(model: Detector, data: Path) -> Evaluation:
+def evaluate(model: Detector, data: Path, only: Collection[Path] | None = None) -> Evaluation:
     everything = read_box_set(data, model.classes)
     pictures = next((part for name in ("test", "val") if (part := everything.split(name)).examples), everything)
+    if only is not None:
+        pictures = everything.only(lambda item: item.path in only)
     pictures = replace(pictures, examples=pictures.examples.at_depth(model.teaching.bits))
     truth = [
         model.watched(boxes, item.size) for item, boxes in zip(pictures.examples.items, pictures.truth, strict=True)

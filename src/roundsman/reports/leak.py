@@ -1,7 +1,7 @@
 """Evaluating a leak model on `dry/` and `wet/` frames of its camera, or on dry frames alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from roundsman.datasets.examples import Example, Examples
-from roundsman.datasets.folders import good_and_bad, mask_files
+from roundsman.datasets.folders import good_and_bad, mask_files, only_files
 from roundsman.errors import RoundsmanError
 from roundsman.frames import resize
 from roundsman.frames.sources import read_frame
 from roundsman.inspections.leak.model import LeakModel
-from roundsman.inspections.leak.puddles import THRESHOLD
+from roundsman.inspections.leak.trained import TrainedLeakModel
 from roundsman.metrics.rates import auroc, describe_rate, ratio, wilson_interval
 from roundsman.progress import track
 from roundsman.reports.evaluation import Evaluation, Gallery, Table, drawn_gallery, overlap_warnings, percent
@@ -23,6 +23,8 @@ from roundsman.result import Result, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+AnyLeakModel = LeakModel | TrainedLeakModel
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class _Outcome:
         return self.item.label is not None
 
 
-def _inspect(model: LeakModel, examples: Examples) -> list[_Outcome]:
+def _inspect(model: AnyLeakModel, examples: Examples) -> list[_Outcome]:
     """Each frame alone, and each folder as a sequence with a second between pictures."""
     outcomes, watchers = [], {label: model.watch() for label in {item.label for item in examples.items}}
     now_s, before_s = 0.0, None
@@ -93,13 +95,13 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
         yield f"Outlines against the masks: mean intersection over union {percent(figures['outline_iou'])}."
 
 
-def evaluate(model: LeakModel, data: Path) -> Evaluation:
+def evaluate(model: AnyLeakModel, data: Path, only: Collection[Path] | None = None) -> Evaluation:
     files: dict[str | None, list[Path]] = {None: [data]}
     masks = {}
     if data.is_dir():
         data = data / "test" if (data / "test").is_dir() else data
         files, masks = good_and_bad(data, split="test"), mask_files(data)
-    examples = Examples.survey(files).at_depth(model.teaching.bits)
+    examples = Examples.survey(only_files(files, only)).at_depth(model.teaching.bits)
     if not examples.items:
         raise RoundsmanError(f"{data}: holds no readable frames")
     outcomes = _inspect(model, examples)
@@ -107,6 +109,7 @@ def evaluate(model: LeakModel, data: Path) -> Evaluation:
     overlaps = [
         _outline_iou(model, outcome, mask)
         for outcome in wet
+        if isinstance(model, LeakModel)  # a classifier draws no outline
         if (mask := masks.get((outcome.item.label, outcome.item.path.stem), masks.get((None, outcome.item.path.stem))))
     ]
     dry_counts, wet_counts = (_counts([outcome.alone.verdict for outcome in side]) for side in (dry, wet))
@@ -145,7 +148,7 @@ def evaluate(model: LeakModel, data: Path) -> Evaluation:
     )
 
 
-def _pictures(model: LeakModel, examples: Examples, outcomes: list[_Outcome]) -> Iterator[Gallery]:
+def _pictures(model: AnyLeakModel, examples: Examples, outcomes: list[_Outcome]) -> Iterator[Gallery]:
     from roundsman.reports.plots import plot_url
 
     def draw(axes: "Axes") -> None:
@@ -153,7 +156,7 @@ def _pictures(model: LeakModel, examples: Examples, outcomes: list[_Outcome]) ->
             scored = [(n, o.alone.score) for n, o in enumerate(outcomes) if o.wet == wet and o.alone.score is not None]
             if scored:
                 axes.plot(*np.transpose(scored), marker, markersize=4, label=name)
-        axes.axhline(THRESHOLD, color="grey", linestyle="--", label="threshold")
+        axes.axhline(model.threshold, color="grey", linestyle="--", label="threshold")
         axes.set(xlabel="Frame", ylabel="Score", ylim=(-0.03, 1.03))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 

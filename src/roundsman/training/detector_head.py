@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-Module: Any = nn.Module
+from roundsman.geometry import Boxes
+from roundsman.training.loop import Module
 
 COARSE_STRIDE = 16
 DILATIONS = (1, 2, 3)
@@ -60,8 +62,12 @@ class Head(Module):  # type: ignore[misc]
         logits = out[..., : self.classes] + math.log(PRIOR)
         return logits, out[..., self.classes :].clamp(-6, 4).exp() * (self.usual_side_px / 2)
 
+    def score(self, *maps: Tensor) -> tuple[Tensor, Tensor]:
+        logits, distances = self(*maps)
+        return logits.sigmoid(), distances
 
-def _iou_and_slack(these: Tensor, those: Tensor) -> tuple[Tensor, Tensor]:
+
+def iou_and_slack(these: Tensor, those: Tensor) -> tuple[Tensor, Tensor]:
     """IoU, and the share of the box around both that neither covers."""
     shared = (
         (torch.minimum(these[..., 2:], those[..., 2:]) - torch.maximum(these[..., :2], those[..., :2]))
@@ -73,27 +79,38 @@ def _iou_and_slack(these: Tensor, those: Tensor) -> tuple[Tensor, Tensor]:
     return shared / union, 1 - union / (hull + 1e-6)
 
 
+def cell_middles(logits: Tensor, stride: int) -> Tensor:
+    """x and y of each cell of N x h x w x C, row by row."""
+    cells = np.indices((int(logits.shape[1]), int(logits.shape[2])))[::-1].reshape(2, -1).T
+    return logits.new_tensor((cells + 0.5) * stride)
+
+
+def label_tensors(boxes: Sequence[Boxes], device: Any) -> tuple[Tensor, ...]:
+    """A batch's boxes, their classes, and the picture that each is in."""
+    truth, owners = Boxes.joined(boxes), np.repeat(np.arange(len(boxes)), list(map(len, boxes)))
+    return tuple(torch.from_numpy(each).to(device) for each in (truth.xyxy, truth.classes, owners))
+
+
 def head_loss(logits: Tensor, distances: Tensor, stride: int, boxes: Tensor, classes: Tensor, owners: Tensor) -> Tensor:
     """Each labelled box, in the picture that `owners` names, is learnt by the cells that already predict it best.
 
     Their class target is the IoU that they reach, so a score says both "there" and "well placed".
     """
     count, rows, columns, _ = logits.shape
-    ys, xs = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
-    points = ((torch.stack([xs, ys], -1).reshape(-1, 2) + 0.5) * stride).to(logits.device)
+    points = cell_middles(logits, stride)
     logits, distances = logits.reshape(count, rows * columns, -1), distances.reshape(count, -1, 4)
     predicted = torch.cat([points - distances[..., :2], points + distances[..., 2:]], -1)
     with torch.no_grad():
         centres, halves = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2, (boxes[:, None, 2:] - boxes[:, None, :2]) / 2
         offsets = (points - centres).abs() / halves.clamp(min=0.6 * stride)  # a thin box still gets its nearest cells
         box, cell = (offsets.amax(-1) < 1).nonzero(as_tuple=True)
-        ious = _iou_and_slack(predicted[owners[box], cell], boxes[box])[0]
+        ious = iou_and_slack(predicted[owners[box], cell], boxes[box])[0]
         merits = torch.zeros(len(boxes), rows * columns, device=logits.device)
         middling = (-offsets[box, cell].square().sum(-1)).exp()
         merits[box, cell] = logits[owners[box], cell, classes[box]].sigmoid().sqrt() * (ious + 0.01) ** 4 * middling
         merit, cell = merits.topk(min(CHOSEN_CELLS, rows * columns))
         box = torch.arange(len(boxes), device=logits.device)[:, None].expand_as(cell)
-        ious = _iou_and_slack(predicted[owners[box], cell], boxes[box])[0] * (merit > 0)
+        ious = iou_and_slack(predicted[owners[box], cell], boxes[box])[0] * (merit > 0)
         quality = (merit / (merit[:, :1] + 1e-30)).sqrt() * ious.amax(1, keepdim=True)
         # A cell that two boxes want goes to the one that it fits better.
         slots = owners[box] * rows * columns + cell
@@ -102,6 +119,6 @@ def head_loss(logits: Tensor, distances: Tensor, stride: int, boxes: Tensor, cla
         box, cell, quality = box[keep], cell[keep], quality[keep]
         targets = torch.zeros_like(logits)
         targets[owners[box], cell, classes[box]] = quality
-    ious, slack = _iou_and_slack(predicted[owners[box], cell], boxes[box])
+    ious, slack = iou_and_slack(predicted[owners[box], cell], boxes[box])
     naming = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
     return (naming + 5 * ((1 - ious + slack) * quality).sum()) / quality.sum().clamp(min=1)

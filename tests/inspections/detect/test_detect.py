@@ -9,10 +9,10 @@ from PIL import Image
 
 import roundsman
 from roundsman.geometry import Box, Boxes
-from roundsman.inspections.detect import teach as teaching
 from roundsman.inspections.detect.augmenting import varied_window
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.noise import mottle, photograph
+from roundsman.training import recipes
 
 needs_torch = pytest.mark.skipif(find_spec("torch") is None, reason="needs the train extra: make train")
 
@@ -98,6 +98,6 @@ def test_boxes_follow_their_window():
 
 
 def test_without_pytorch_teaching_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr(teaching, "find_spec", lambda name: None)
+    monkeypatch.setattr(recipes, "find_spec", lambda name: None)
     with pytest.raises(roundsman.RoundsmanError, match="train extra"):
         roundsman.teach("detect", tmp_path)

@@ -100,17 +100,26 @@ class Classifier(Model):
         findings = tuple(finding for finding, _, _ in deciding) if verdict is Verdict.FAIL else ()
         main = deciding[0][0] if findings else deciding[-1][0]  # a part passes as surely as its least sure zone
         heats = [(finding.box, heat) for finding, _, heat in deciding if heat is not None]
-        evidence = Evidence(heat=_pasted(heats, frame.size, HEAT_SIDE)) if explain and findings else None
+        evidence = Evidence(heat=_pasted(heats, frame.size, HEAT_SIDE)) if heats else None
         return Result(verdict, label=main.label, score=main.score, findings=findings, zones=zones, evidence=evidence)
 
     def features(self, pixels: Pixels) -> Floats:
         """The pooled features of every view, side by side."""
         return np.concatenate([self.network.run(view.cut(pixels))[0][0] for view in self.views])
 
+    def _decide(self, pixels: Pixels, number: int, explain: bool) -> tuple[int | None, Floats, Floats | None]:
+        """For one view: the head's column or None, every column's chance, and where a failing class shows."""
+        head, passing = self.heads[number], self._passing[number]
+        pooled, *maps = self.network.run(self.views[number].cut(pixels))
+        column, chances = choose(head, head.distances(pooled)[0], passing, self.thresholds[number])
+        if not explain or column is None or passing[column]:
+            return column, chances, None
+        others = passing if passing.any() else np.arange(len(passing)) != column
+        return column, chances, _heat(maps, head.direction(column, others))
+
     def _look(self, pixels: Pixels, number: int, explain: bool) -> tuple[Finding, ZoneResult, Floats | None]:
         view, head, passing = self.views[number], self.heads[number], self._passing[number]
-        pooled, *maps = self.network.run(view.cut(pixels))
-        column, chances = choose(head, head.distances(pooled)[0], passing, self.thresholds[number])
+        column, chances, heat = self._decide(pixels, number, explain)
         box, name = view.box(pixels.shape[1], pixels.shape[0]), view.name or ""
         if column is None:
             return _strange(box, UNLIKE), ZoneResult(name, Verdict.UNKNOWN), None
@@ -118,10 +127,6 @@ class Classifier(Model):
         verdict = Verdict.PASS if passing[column] else Verdict.FAIL
         threshold = float(1 / (1 + np.exp(-self.thresholds[number])))
         zone = ZoneResult(name, verdict, float(chances[~passing].sum()), threshold, label)
-        heat = None
-        if explain and verdict is Verdict.FAIL:
-            others = passing if passing.any() else np.arange(len(passing)) != column
-            heat = _heat(maps, head.direction(column, others))
         return Finding(label, float(chances[column]), box, view.name), zone, heat
 
     def _unusable(self, pixels: Pixels) -> str | None:

@@ -43,3 +43,16 @@ def varied_window(
     levels = 255 * rng.uniform(0.85, 1.15) * np.linspace(0, 1, 256) ** (1.3 ** rng.uniform(-1, 1))
     boxes, visible = boxes.moved(zoom, shift).clipped(*size)
     return np.asarray(cv2.LUT(moved, levels.clip(0, 255).astype(np.uint8)), np.uint8), boxes[visible >= LEAST_VISIBLE]
+
+
+def spliced(
+    rng: np.random.Generator, first: tuple[Pixels, Boxes], second: tuple[Pixels, Boxes]
+) -> tuple[Pixels, Boxes]:
+    """One window up to a random seam, and another of the same size beyond it."""
+    size, axis = np.array(first[0].shape[1::-1]), int(rng.integers(2))
+    seam = np.eye(2, dtype=int)[axis] * int(size[axis] * rng.uniform(0.25, 0.75))
+    pixels = first[0].copy()
+    pixels[seam[1] :, seam[0] :] = second[0][seam[1] :, seam[0] :]
+    before, shown = first[1].clipped(*np.where(seam, seam, size))
+    beyond, visible = second[1].moved(shift=-seam).clipped(*(size - seam))
+    return pixels, Boxes.joined([before[shown >= LEAST_VISIBLE], beyond[visible >= LEAST_VISIBLE].moved(shift=seam)])

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from roundsman.geometry import Boxes, overlaps
 from roundsman.limits import MAX_BOXES_A_PICTURE
@@ -14,14 +15,24 @@ VOTING_IOU = 0.65
 VOTER_SHARE = 0.5  # of the threshold: cells just under it still help to place a box
 
 
-def candidates(scores: Floats, distances: Floats, stride: int, threshold: float) -> Boxes:
+def _likeliest(scores: Floats, threshold: float) -> tuple[NDArray[np.intp], ...]:
     flat = scores.ravel()
     chosen = np.flatnonzero(flat >= VOTER_SHARE * threshold)
     if len(chosen) > MOST_CANDIDATES:
         chosen = chosen[np.argpartition(flat[chosen], -MOST_CANDIDATES)[-MOST_CANDIDATES:]]
-    _, rows, columns, classes = np.unravel_index(chosen, scores.shape)
+    return np.unravel_index(chosen, scores.shape)
+
+
+def listed_candidates(scores: Floats, boxes: Floats, threshold: float) -> Boxes:
+    """From K x classes and K x 4."""
+    places, classes = _likeliest(scores, threshold)
+    return Boxes(boxes[places], classes, scores[places, classes])
+
+
+def candidates(scores: Floats, distances: Floats, stride: int, threshold: float) -> Boxes:
+    _, rows, columns, classes = chosen = _likeliest(scores, threshold)
     points = (np.column_stack([columns, rows, columns, rows]) + 0.5) * stride
-    return Boxes((points + distances[0, rows, columns] * (-1, -1, 1, 1)).astype(np.float32), classes, flat[chosen])
+    return Boxes((points + distances[0, rows, columns] * (-1, -1, 1, 1)).astype(np.float32), classes, scores[chosen])
 
 
 def merge(found: Boxes, threshold: float) -> Boxes:

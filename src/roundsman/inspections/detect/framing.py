@@ -16,6 +16,7 @@ from roundsman.inspections.classify.tiles import tile_grid
 from roundsman.metrics.whitening import Floats
 
 CELL = FAST.stride
+DEEPEST_STRIDE = 32  # of a whole pretrained network
 SMALL_QUANTILE, SMALL_SIDE_PX = 0.1, 16  # the picture is scaled until its small boxes are this large
 LEAST_SIDE, MOST_SIDE = 224, 2048  # of a square of the working picture's area
 WHOLE_SIDE, WINDOW_SIDE = 400, 320  # a picture up to the first is one window; a larger one is cut to the second
@@ -50,6 +51,31 @@ class Framing:
 
     def windows(self, working: tuple[int, int]) -> list[Box]:
         return [box for row in tile_grid(working, self.window_size(working)) for box in row]
+
+
+@dataclass(frozen=True)
+class FixedFraming(Framing):
+    """For a network that takes one size alone. A picture of another shape is stretched to it, or cut into it."""
+
+    width: int
+    height: int
+
+    @classmethod
+    def near(cls, framing: Framing, usual_size: tuple[int, int]) -> FixedFraming:
+        sides = framing.window_size(framing.working_size(usual_size))
+        width, height = (DEEPEST_STRIDE * int(np.ceil(side / DEEPEST_STRIDE)) for side in sides)
+        return cls(framing.side, framing.window, framing.stride, width, height)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        width, height = super().working_size(size) if self.window else self.size
+        return max(width, self.width), max(height, self.height)
+
+    def window_size(self, working: tuple[int, int]) -> tuple[int, int]:
+        return self.size
 
 
 def feature_maps(window: Pixels, fast: Network, strong: Network | None, stride: int) -> list[Floats]:

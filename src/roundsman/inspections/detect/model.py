@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +26,13 @@ SEAM_PX = 3  # a box this close to a window's inner edge is cut by it; the next 
 class Detector(Model):
     kind = "detect"
     takes_any_thermal = True
+    framing_class: ClassVar[type[Framing]] = Framing
 
     classes: tuple[str, ...]
     passing: tuple[bool, ...]
     framing: Framing
-    fast: Network
-    strong: Network | None
+    fast: Network | None = None
+    strong: Network | None = None
     head: Network
     threshold: float
     least_side: float  # of a square with the area of the smallest teaching picture, or of the working one
@@ -44,8 +45,7 @@ class Detector(Model):
         width, height = self.framing.working_size(size)
         working, parts = resize(pixels, width, height), []
         for window in self.framing.windows((width, height)):
-            scores, distances = self._outputs(working[window.slices])
-            found = candidates(scores, distances, self.framing.stride, threshold).moved(shift=window[:2])
+            found = self._candidates(working[window.slices], threshold).moved(shift=window[:2])
             if self.framing.window:
                 seams = np.array(window) != (0, 0, width, height)
                 cut = (((found.xyxy - window) * (1, 1, -1, -1) < SEAM_PX) & seams).any(axis=1)
@@ -91,7 +91,12 @@ class Detector(Model):
         return Result(verdict, label=label, score=score, findings=findings, zones=tuple(zones))
 
     def _outputs(self, window: Pixels) -> list[NDArray[Any]]:
+        assert self.fast
         return self.head.run(*feature_maps(window, self.fast, self.strong, self.framing.stride))
+
+    def _candidates(self, window: Pixels, threshold: float) -> Boxes:
+        scores, distances = self._outputs(window)
+        return candidates(scores, distances, self.framing.stride, threshold)
 
     def self_check(self) -> NDArray[Any]:
         scores, distances = self._outputs(self.example)
@@ -117,8 +122,8 @@ class Detector(Model):
             teaching=stored.teaching,
             classes=tuple(settings["classes"]),
             passing=tuple(settings["passing"]),
-            framing=Framing(**settings["framing"]),
-            fast=networks["fast"],
+            framing=cls.framing_class(**settings["framing"]),
+            fast=networks.get("fast"),
             strong=networks.get("strong"),
             head=networks["head"],
             threshold=settings["threshold"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -25,6 +26,7 @@ LEAST_HEAT = 0.12  # low, as every candidate gets a closer look
 MOST_FALSE_LEADS = 25  # candidates come best first, so after this many there are no more dials
 LEAST_CLOSE_HEAT = 0.2
 LEAST_RADIUS = 14  # pixels of the picture
+USUAL_CASE = 1.15  # a whole gauge, as people box it, over its face
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,19 @@ def find_faces(picture: Pixels) -> list[Face]:
                 faces.append(face)
             else:
                 false_leads += 1
+    return sorted(faces, key=lambda face: -face.outline.radius)
+
+
+def faces_in(picture: Pixels, boxes: Sequence[tuple[Box, float]]) -> list[Face]:
+    """The face in each box that a detector gave with a score, the largest first. Boxes on one dial give one face."""
+    faces: list[Face] = []
+    for box, score in sorted(boxes, key=lambda each: -each[1]):
+        centre = np.array([box.x0 + box.x1 - 1, box.y0 + box.y1 - 1]) / 2
+        radii = np.maximum([box.width, box.height], 2) / (2 * USUAL_CASE)
+        outline = Outline(centre, np.diag(radii), USUAL_CASE, score)
+        face = _look_closer(picture, outline) or Face.cut(picture, outline)
+        if not any(other.outline.holds(face.outline.centre) for other in faces):
+            faces.append(face)
     return sorted(faces, key=lambda face: -face.outline.radius)
 
 

@@ -2,33 +2,55 @@
 
 import numpy as np
 
+from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Picture
 from roundsman.frames.health import unusable
+from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.gauge import findings
 from roundsman.inspections.gauge.choice import Hints
-from roundsman.inspections.gauge.dial import Dial, read_dials
+from roundsman.inspections.gauge.dial import Dial, read_dial, read_dials
+from roundsman.inspections.gauge.finder import faces_in
 from roundsman.inspections.gauge.polar import apply, heading
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
-from roundsman.inspections.model import inspect_picture
+from roundsman.inspections.model import Model, inspect_picture
 from roundsman.result import Evidence, Finding, Result, Verdict
 
 
 def read_gauges(
-    picture: Picture, *, scale_range: tuple[float, float] | None = None, unit: str | None = None, explain: bool = False
+    picture: Picture,
+    *,
+    scale_range: tuple[float, float] | None = None,
+    unit: str | None = None,
+    model: Model | None = None,
+    explain: bool = False,
 ) -> Result:
     """Read every dial in a path, bytes, a PIL image or an RGB array. Each is a finding, the largest first.
 
     `scale_range` gives the values at the scale's first and last tick, clockwise, for a dial whose numerals cannot be
-    read. `unit` names the unit, and picks that scale of two. With `explain`, the result carries its evidence.
+    read. `unit` names the unit, and picks that scale of two. A detect `model` finds the dials in place of the
+    built-in finder. With `explain`, the result carries its evidence.
     """
-    hints = Hints(scale_range, unit)
-    return inspect_picture(picture, lambda frame: _judge(frame, hints, explain))
+    hints, detector = Hints(scale_range, unit), as_finder(model) if model else None
+    bits = detector.teaching.bits if detector else None
+    return inspect_picture(picture, lambda frame: _judge(frame, hints, detector, explain), bits=bits)
 
 
-def _judge(frame: Frame, hints: Hints, explain: bool) -> Result:
+def as_finder(model: Model) -> Detector:
+    if not isinstance(model, Detector):
+        raise RoundsmanError(f"gauge takes a detect model; this one is {model.kind}")
+    return model
+
+
+def _judge(frame: Frame, hints: Hints, detector: Detector | None, explain: bool) -> Result:
     if cause := unusable(frame.pixels):
         return Result.unknown(cause)
-    dials = read_dials(frame.pixels, hints)
+    if detector is None:
+        dials = read_dials(frame.pixels, hints)
+    elif (seen := detector.judge(frame)).verdict is Verdict.UNKNOWN:
+        return seen
+    else:
+        faces = faces_in(frame.pixels, [(each.box, each.score or 0.0) for each in seen.findings])
+        dials = [read_dial(frame.pixels, face, hints) for face in faces]
     if not dials:
         return Result.unknown("no dial was found")
     found = [_finding(dial, frame) for dial in dials]

@@ -18,6 +18,7 @@ from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.findings import Spot, conclude
 from roundsman.inspections.leak.floor import Floor, Look
 from roundsman.inspections.leak.pose import Landmarks
+from roundsman.inspections.leak.puddles import THRESHOLD
 from roundsman.inspections.leak.reader import Reader
 from roundsman.inspections.leak.view import View
 from roundsman.inspections.leak.watcher import LeakWatcher
@@ -31,6 +32,7 @@ class LeakModel(Model):
     """`inspect` fails a frame with a puddle in it at once; `watch` waits to see the puddle stay."""
 
     kind: ClassVar[str] = "leak"
+    threshold: ClassVar[float] = THRESHOLD
 
     floor: Floor
     tolerance: Floats  # how much each block of the floor may change and still count as still

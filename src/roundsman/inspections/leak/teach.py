@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from roundsman.datasets.examples import Examples
-from roundsman.datasets.folders import good_and_bad
+from roundsman.datasets.folders import good_and_bad, without_files
 from roundsman.errors import RoundsmanError
 from roundsman.frames.frame import resize, to_grey
 from roundsman.frames.health import unusable
@@ -104,10 +105,10 @@ def _summary(floor: Floor, dry_frames: int, wet: list[Shot], forecast: practice.
     return lines
 
 
-def teach(data: Path, *, layout: Layout, seed: int) -> LeakModel:
+def teach(data: Path, *, layout: Layout, seed: int, held_out: Collection[Path] | None = None) -> LeakModel:
     """`data` is a folder of dry frames, one with `dry/` and `wet/` in it, or a video or picture of the dry floor."""
     files: dict[str | None, list[Path]] = good_and_bad(data) if data.is_dir() else {None: [data]}
-    examples = Examples.survey(files, reject=lambda frame: unusable(frame.pixels))
+    examples = Examples.survey(without_files(files, held_out), reject=lambda frame: unusable(frame.pixels))
     view = _plan(data, examples, layout)
     floor, shots, notes = _dry_floor(data, view, _shots(examples.only(lambda item: item.label is None), view))
     said_wet = examples.only(lambda item: item.label is not None)

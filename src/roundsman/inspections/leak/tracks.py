@@ -67,7 +67,7 @@ class Track:
         return cls(**{**record, "mask": mask})
 
 
-def _lasted(frames: int, seconds: float) -> bool:
+def lasted(frames: int, seconds: float) -> bool:
     return frames >= FRAMES_AT_MOST or (frames >= FRAMES and abs(seconds) >= SECONDS)
 
 
@@ -90,7 +90,7 @@ def _seen_wet(track: Track, puddle: Puddle, sighting: Sighting, time_s: float) -
         track.first_s, track.wet_frames, track.areas, stayed = time_s, 0, [], wet
     track.wet_frames, track.dry_frames, track.last_s = track.wet_frames + 1, 0, time_s
     track.showing, track.score = wet, puddle.score
-    track.leak = track.leak or _lasted(track.wet_frames, time_s - track.first_s)
+    track.leak = track.leak or lasted(track.wet_frames, time_s - track.first_s)
     track.mask = wet | hidden if track.leak else stayed
     # Its looks are best remembered from a sure sighting by day.
     if not track.contrast or (puddle in sighting.puddles and wet is puddle.mask and not sighting.grey):
@@ -144,7 +144,7 @@ def _not_seen(track: Track, sighting: Sighting, time_s: float) -> bool:
         return track.leak or abs(time_s - track.last_s) < PATIENCE_S
     track.dry_frames += 1
     if track.leak:
-        return not _lasted(track.dry_frames, time_s - track.last_s)
+        return not lasted(track.dry_frames, time_s - track.last_s)
     return track.dry_frames < FRAMES_TO_FORGET
 
 

@@ -1,0 +1,103 @@
+"""What every way of teaching a detector does first and last."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from roundsman.datasets.boxes import BoxSet, read_box_set
+from roundsman.datasets.folders import is_good
+from roundsman.datasets.splits import assign_folds
+from roundsman.errors import RoundsmanError
+from roundsman.geometry import Boxes, Layout
+from roundsman.inspections.detect.decoding import FAINTEST
+from roundsman.inspections.detect.framing import Framing
+from roundsman.inspections.detect.model import Detector
+from roundsman.inspections.modelfile import Teaching
+from roundsman.metrics.detection import Tally
+
+Taught = TypeVar("Taught", bound=Detector)
+
+LEAST_PICTURES = 6  # with boxes
+LEFT_OUT_FOLDS, MOST_LEFT_OUT = 7, 150  # a seventh of the pictures choose the threshold and when to stop
+LEAST_THRESHOLD, MOST_THRESHOLD = 0.1, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    data: Path
+    everything: BoxSet
+    taught: BoxSet
+    left_out: BoxSet
+    passing: tuple[bool, ...]
+
+    @classmethod
+    def read(cls, data: Path, good: Iterable[str], held_out: Collection[Path] | None, seed: int) -> Lesson:
+        everything, good = read_box_set(data).split(None, "val"), list(good)
+        everything = everything.only(lambda item: item.path not in (held_out or ()))
+        for name in good:
+            if name.casefold() not in map(str.casefold, everything.classes):
+                raise RoundsmanError(
+                    f"{data}: has no class '{name}' to pass; its classes are {', '.join(everything.classes)}"
+                )
+        if (count := sum(map(bool, everything.truth))) < LEAST_PICTURES:
+            raise RoundsmanError(
+                f"{data}: has {count} pictures with boxes; a detector needs {LEAST_PICTURES}, and 50 are better"
+            )
+        passing = tuple(is_good(label, good) for label in everything.classes)
+        return cls(data, everything, *_leave_out(everything, seed), passing)
+
+    def framing(self) -> Framing:
+        return Framing.choose([item.size for item in self.everything.examples.items], self.everything.truth)
+
+    def least_side(self, framing: Framing) -> float:
+        return min(framing.side, *(float(np.sqrt(np.prod(item.size))) for item in self.taught.examples.items))
+
+    def tally(self, model: Detector) -> Tally:
+        found = self.left_out.examples.map(lambda frame: model.locate(frame.pixels, FAINTEST), "Checking")
+        return Tally.of(list(found), self.left_out.truth)
+
+    def conclude(self, model: Taught, tally: Tally, layout: Layout, how: list[str]) -> Taught:
+        """The model with its threshold, its zones and its summary."""
+        if not tally.hits.any():
+            raise RoundsmanError(
+                f"{self.data}: the detector found none of the boxes left out; check the labels, or add pictures"
+            )
+        everything = self.everything
+        threshold = float(np.clip(tally.best_threshold(), LEAST_THRESHOLD, MOST_THRESHOLD))
+        counts = np.bincount(Boxes.joined(everything.truth).classes, minlength=len(everything.classes))
+        right, false, missed = tally.counts(threshold)
+        summary = [
+            f"Taught from {len(everything.examples)} pictures. Boxes: "
+            + ", ".join(f"{label} {count}" for label, count in zip(everything.classes, counts, strict=True))
+            + ".",
+            *how,
+            f"On the {len(self.left_out.examples)} pictures left out, at the threshold {threshold:.2f} chosen on them: "
+            f"{right} of {right + missed} boxes found, {false} false; mAP50 {tally.mean_average_precision()[0]:.2f}.",
+        ]
+        teaching = Teaching.of(everything.examples, summary)
+        return replace(model, layout=layout, teaching=teaching, passing=self.passing, threshold=threshold)
+
+
+def _leave_out(everything: BoxSet, seed: int) -> tuple[BoxSet, BoxSet]:
+    """The user's own validation pictures if they have boxes, or else a share of each class."""
+    taught, left_out = everything.split(None), everything.split("val")
+    if any(taught.truth) and any(left_out.truth):
+        return taught, left_out
+    items, labels = everything.examples.items, everything.first_classes
+    folds = assign_folds(
+        labels, np.array([item.digest for item in items]), max(LEFT_OUT_FOLDS, len(items) // MOST_LEFT_OUT), seed
+    )
+    # The second of each class's deal, so that a class in only one picture is taught.
+    out = {
+        item
+        for item, fold, label in zip(items, folds, labels, strict=True)
+        if fold == 1 and (labels == label).sum() > 1
+    }
+    if not any(everything.boxes[item] for item in out):
+        out.add(next(item for item in items if everything.boxes[item]))
+    return everything.only(lambda item: item not in out), everything.only(out.__contains__)

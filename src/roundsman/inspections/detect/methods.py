@@ -1,0 +1,110 @@
+"""Teaching a detector by training a whole network."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roundsman.datasets.boxes import BoxSet
+from roundsman.datasets.shelf import shelve
+from roundsman.frames import Pixels, resize
+from roundsman.frames.frame import to_rgb
+from roundsman.geometry import Boxes, Layout
+from roundsman.inspections.detect.augmenting import spliced, varied_window, zoom_range
+from roundsman.inspections.detect.decoding import FAINTEST, listed_candidates, merge
+from roundsman.inspections.detect.framing import FixedFraming
+from roundsman.inspections.detect.lesson import MOST_LEFT_OUT, Lesson
+from roundsman.inspections.detect.trained import TrainedDetector
+from roundsman.inspections.methods import describe_training, plan_run, with_record
+from roundsman.inspections.modelfile import Teaching
+from roundsman.metrics.detection import Tally
+from roundsman.training.anchors import choose_anchors
+from roundsman.training.recipes import Recipe
+
+SPLICE_CHANCE, SPLICED_SHARE = 0.5, 0.8  # the run ends on whole windows, as the camera gives them
+MOST_DRAWN_SIZES = 500
+
+
+def teach(
+    data: Path,
+    *,
+    layout: Layout,
+    seed: int,
+    recipe: Recipe,
+    good: Iterable[str] = (),
+    held_out: Collection[Path] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> TrainedDetector:
+    from roundsman.training.detectors import BoxLesson, train_detector
+
+    lesson, anchored = Lesson.read(data, good, held_out, seed), recipe.name == "yolov2"
+    framing = _framing(lesson, recipe.side, square=anchored)
+    pictures, truth = _at_working_size(lesson.taught, framing)
+    most_zoom = zoom_range(Boxes.joined(truth))
+
+    def window(rng: np.random.Generator, number: int, progress: float) -> tuple[Pixels, Boxes]:
+        first = varied_window(rng, pictures[number], truth[number], framing.size, most_zoom)
+        if anchored or progress >= SPLICED_SHARE or rng.random() >= SPLICE_CHANCE:
+            return first
+        other = int(rng.integers(len(pictures)))
+        return spliced(rng, first, varied_window(rng, pictures[other], truth[other], framing.size, most_zoom))
+
+    left_out = replace(lesson.left_out, examples=lesson.left_out.examples.evenly(2 * MOST_LEFT_OUT))
+    rng = np.random.default_rng(seed)
+    checks = [
+        varied_window(rng, picture, boxes, framing.size, 1.0) if framing.window else (to_rgb(picture), boxes)
+        for picture, boxes in zip(*_at_working_size(left_out, framing), strict=True)
+    ]
+
+    def merit(outputs: list[Any]) -> float:
+        found = [merge(listed_candidates(*each, FAINTEST), FAINTEST) for each in outputs]
+        return Tally.of(found, [boxes for _, boxes in checks]).mean_average_precision()[0]
+
+    anchors, more = None, {}
+    if anchored:
+        clustering = choose_anchors((Boxes.joined(truth).sizes / framing.size).astype(np.float32), seed)
+        anchors, sizes = clustering.anchors, clustering.sizes[:MOST_DRAWN_SIZES].tolist()
+        more = {"clustering": {"sizes": sizes, "anchors": anchors.tolist(), "mean_ious": clustering.mean_ious}}
+    classes, everything = lesson.everything.classes, lesson.everything
+    labels = [(i.digest, i.label, b.xyxy.tobytes(), b.classes.tobytes()) for i, b in everything.labelled]
+    trained = train_detector(
+        recipe,
+        BoxLesson(len(classes), framing.size, framing.stride, len(pictures), window, checks, merit, anchors),
+        plan_run(recipe, seed, checkpoint, [classes, *labels]),
+    )
+    model = TrainedDetector(
+        layout=Layout(),
+        teaching=Teaching(),
+        classes=classes,
+        passing=(),
+        framing=framing,
+        head=trained.network,
+        threshold=FAINTEST,
+        least_side=lesson.least_side(framing),
+        example=np.array(checks[0][0]),
+    )
+    how = describe_training(recipe, trained, framing.size)
+    if anchors is not None:
+        how.append(f"Anchors: {len(anchors)}, with a mean IoU of {clustering.mean_ious[len(anchors) - 1]:.2f}.")
+    model = lesson.conclude(model, lesson.tally(model), layout, how)
+    return replace(model, teaching=with_record(model.teaching, recipe, trained, **more))
+
+
+def _framing(lesson: Lesson, long_side: int | None, *, square: bool) -> FixedFraming:
+    usual, chosen = lesson.everything.examples.usual_size, lesson.framing()
+    if long_side is None:
+        return FixedFraming.near(chosen, usual)
+    size = (long_side, long_side) if square else np.multiply(usual, long_side / max(usual))
+    whole = replace(chosen, side=float(np.sqrt(np.prod(size))), window=None)
+    return FixedFraming.near(whole, (1, 1) if square else usual)
+
+
+def _at_working_size(pictures: BoxSet, framing: FixedFraming) -> tuple[list[Pixels], list[Boxes]]:
+    resized = pictures.examples.map(lambda f: resize(f.pixels, *framing.working_size(f.size)), "Reading the pictures")
+    boxes = [each.moved(np.divide(framing.working_size(item.size), item.size)) for item, each in pictures.labelled]
+    return shelve(resized), boxes
