@@ -1,8 +1,10 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import roundsman
@@ -88,3 +90,47 @@ def test_a_watcher_carries_on_from_its_state_and_refuses_anothers(steel):
     for state in ({"kind": "leak", "version": 1}, {"kind": "classify", "version": 2}):
         with pytest.raises(roundsman.RoundsmanError):
             model.watch(state)
+
+
+def reading_a_file(place):
+    """Moves one of a graph's weights to `secret.bin`, as an initialiser or deep inside a function."""
+
+    def change(data):
+        model = onnx.load_from_string(data)
+        weight = model.graph.initializer[0]
+        if place == "function":
+            node = onnx.helper.make_node("Constant", [], ["c"], value=weight)
+            model.functions.append(onnx.helper.make_function("own", "f", [], ["c"], [node], model.opset_import))
+            weight = model.functions[0].node[0].attribute[0].t
+        Path("secret.bin").write_bytes(weight.raw_data)
+        onnx.external_data_helper.set_external_data(weight, "secret.bin")
+        weight.ClearField("raw_data")
+        return model.SerializeToString()
+
+    return change
+
+
+@pytest.mark.parametrize("place", ["initialiser", "function"])
+def test_a_graph_that_would_read_another_file_is_refused(steel, tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    path = altered(steel / "steel.rmodel", tmp_path / "bad.rmodel", "backbone.onnx", reading_a_file(place))
+    with pytest.raises(roundsman.RoundsmanError, match="refers to another file"):
+        roundsman.load(path)
+
+
+def test_a_graph_that_only_mentions_a_location_loads(steel, tmp_path):
+    note = onnx.ModelProto(doc_string="location: pump room").SerializeToString()  # joined messages merge
+    assert roundsman.load(
+        altered(steel / "steel.rmodel", tmp_path / "m.rmodel", "backbone.onnx", lambda data: data + note)
+    )
+
+
+def test_a_default_model_is_still_format_1_and_one_from_before_the_methods_loads(steel, tmp_path):
+    def as_released(data):
+        manifest = json.loads(data)
+        assert manifest["format"] == 1
+        kept = {name: manifest["teaching"][name] for name in ("summary", "digests", "bits", "thermal")}
+        return json.dumps(manifest | {"teaching": kept})
+
+    model = roundsman.load(altered(steel / "steel.rmodel", tmp_path / "old.rmodel", "manifest.json", as_released))
+    assert model.inspect(steel / "test/pits/pits_000.jpg").label == "pits"

@@ -81,15 +81,17 @@ def compare(
     if any(plan["method"] != DEFAULT_METHOD for plan in plans.values()):
         import_module("roundsman.training.pretrained")  # seconds that would count against whichever came first
 
-    trials, warnings, galleries = [], [], []
+    trials, warnings = [], []
+    galleries: list[Gallery] = []
     with tempfile.TemporaryDirectory() as scratch:
         for name, plan in plans.items():
             log.info("Teaching by %s", name)
             path = Path(models or scratch) / f"{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}.rmodel"
-            resuming = {"checkpoint": f"{path}.checkpoint"} if models and plan["method"] != DEFAULT_METHOD else {}
+            if models and plan["method"] != DEFAULT_METHOD:
+                plan["checkpoint"] = f"{path}.checkpoint"
             try:
                 started = time.perf_counter(), time.process_time()
-                model = teach(kind, data, seed=seed, held_out=frozenset(chosen), **options, **plan, **resuming)
+                model = teach(kind, data, seed=seed, held_out=frozenset(chosen), **options, **plan)
                 seconds = time.perf_counter() - started[0], time.process_time() - started[1]
                 model.save(path)
                 trial, evaluation = measure(name, path, tested, chosen, seconds)
@@ -144,8 +146,9 @@ def measure(
     evaluation = import_module(f"{__package__}.{model.kind}").evaluate(model, data, only=frozenset(files))
     figures = evaluation.figures
     accuracy = figures["map50" if model.kind == "detect" else "accuracy"]
-    counts = (figures.get(key) for key in ("accuracy_interval", "pictures", "unknown"))
-    return Trial(name, accuracy, *counts, *seconds, inspect_ms(model, files), path.stat().st_size / 1e6), evaluation
+    counts = {key: figures.get(key) for key in ("accuracy_interval", "pictures", "unknown")}
+    costs = {"teach_s": seconds[0], "teach_cpu_s": seconds[1], "inspect_ms": inspect_ms(model, files)}
+    return Trial(name, accuracy, **counts, **costs, size_mb=path.stat().st_size / 1e6), evaluation
 
 
 def inspect_ms(model: Model, files: Collection[Path]) -> float | None:

@@ -63,8 +63,8 @@ class _Course:
 
     def loss(self, batch: Windows) -> tuple[Tensor, None]:
         with mixed_precision():
-            outputs = self.network(*(tensor(each).float() for each in batch.maps))
-        return self._loss(*outputs, batch.boxes), None
+            logits, distances = self.network(*(tensor(each).float() for each in batch.maps))
+        return self._loss(logits, distances, batch.boxes), None
 
     def _loss(self, logits: Tensor, distances: Tensor, boxes: Sequence[Boxes]) -> Tensor:
         stride = COARSE_STRIDE >> (len(self.taught.maps) - 1)

@@ -110,7 +110,8 @@ class _Course:
         return outputs, network.loss(outputs, [boxes for _, boxes in windows])
 
     def check(self, network: Any) -> tuple[float, float]:
-        windows, size, losses, found = self.lesson.left_out, self.run.schedule.batch, [], []
+        windows, size, losses = self.lesson.left_out, self.run.schedule.batch, []
+        found: list[Any] = []
         for start in range(0, len(windows), size):
             outputs, loss = self._forward(network, windows[start : start + size])
             losses.append(loss.item())

@@ -40,8 +40,12 @@ TELL_EVERY_S = 20.0
 class Course(Protocol):
     """What a method gives the loop."""
 
-    network: Any
-    count: int  # of the things to learn from
+    @property
+    def network(self) -> Any: ...
+
+    @property
+    def count(self) -> int:
+        """Of the things to learn from."""
 
     def batch(self, picks: NDArray[np.intp], rng: np.random.Generator, step: int) -> Any:
         """Runs on other threads, ahead of its step."""

@@ -63,7 +63,9 @@ def train(
     pictures, least_coherence = _cut(lesson, views)
     _, first, inverse = np.unique(lesson.digests, return_index=True, return_inverse=True)
     groups, (validation, test) = lesson.groups(first[inverse]), recipe.shares
-    parts = assign_parts(labels, groups, *((validation / (1 - test), 0) if tested_elsewhere else recipe.shares), seed)
+    if tested_elsewhere:
+        validation, test = validation / (1 - test), 0
+    parts = assign_parts(labels, groups, validation, test, seed)
     taught, left_out = np.flatnonzero(parts == TAUGHT), np.flatnonzero(parts == VALIDATION)
     familiar = _evenly(np.flatnonzero(parts != TEST), labels)
     facts = (lesson.classes, lesson.passing.tolist(), lesson.digests, labels.tolist(), parts.tolist(), layout)
@@ -115,7 +117,7 @@ def varied_view(rng: np.random.Generator, view: Pixels) -> Pixels:
 
 def _cut(lesson: Lesson, views: tuple[View, ...]) -> tuple[list[Pixels], float]:
     """Each piece's views, and the least coherence among the pieces."""
-    coherences = []
+    coherences: list[float] = []
 
     def cut(frame: Frame) -> list[Pixels]:
         coherences.extend(map(coherence, lesson.pieces(frame)))

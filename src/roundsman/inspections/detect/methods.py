@@ -62,7 +62,7 @@ def teach(
     ]
 
     def merit(outputs: list[Any]) -> float:
-        found = [merge(listed_candidates(*each, FAINTEST), FAINTEST) for each in outputs]
+        found = [merge(listed_candidates(scores, boxes, FAINTEST), FAINTEST) for scores, boxes in outputs]
         return Tally.of(found, [boxes for _, boxes in checks]).mean_average_precision()[0]
 
     anchors, more = None, {}
