@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from operator import length_hint
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,6 +14,9 @@ Outcome = TypeVar("Outcome")
 
 WORKER = "roundsman-worker"
 MOST_THREADS = 8  # past this, the small networks gain nothing and each thread still holds a picture
+
+# Told of each step of each tracked loop: its description, how many items are done, and of how many.
+followers: list[Callable[[str, int, int | None], None]] = []
 
 
 def thread_count() -> int:
@@ -31,6 +35,8 @@ def is_worker() -> bool:
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """Yield `items`, with a progress bar when standard error is a terminal."""
+    if followers:
+        items = _followed(items, description, total or length_hint(items) or None)
     if not sys.stderr.isatty():
         yield from items
         return
@@ -41,6 +47,13 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
         console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
         yield from bar.track(items, total=total, description=description)
+
+
+def _followed(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        for follower in followers:
+            follower(description, done, total)
+        yield item
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:

@@ -52,7 +52,7 @@ class Board:
         if not cause.is_of_points or (point := self.plan.settings.points.get(subject)) is None:
             return Place(location=self.plan.settings.site.name)
         suppressed = self._suppressions.covers(point.in_area)
-        held = "trial" if point.trial else "suppressed" if suppressed else None
+        held = "trial" if point.trial or not point.is_taught else "suppressed" if suppressed else None
         return Place(point.camera, point.location, point.in_area, held)  # type: ignore[arg-type]
 
     def patience_s(self, name: str) -> tuple[float, float | None]:

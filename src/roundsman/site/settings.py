@@ -151,6 +151,8 @@ class Point(Section):
     enabled: bool = True
     trial: bool = False
     """Record what would have alarmed, and tell nobody."""
+    gather: Annotated[Duration, Field(ge=1)] | None = None
+    """Keep frames to teach from, spread evenly over this long: "24h" for a day and a night."""
     pin: tuple[Fraction, Fraction] | None = None
     """Its place on the plan."""
     tile: bool = False
@@ -176,11 +178,18 @@ class Point(Section):
         if self.kind == "thermal":
             if self.models:
                 raise ValueError("a thermal point takes one `model`, or none")
-        elif not (self.model or self.models):
-            raise ValueError('it needs a `model`, or kind = "thermal"')
-        elif foreign := [key for key in ("zones", "ignore", *THERMAL_KEYS) if key in self.model_fields_set]:
+        elif not (self.model or self.models or self.kind):
+            raise ValueError('it needs a `model`, or a `kind` such as "thermal" or "leak"')
+        elif foreign := [
+            key for key in (*("zones", "ignore") * self.is_taught, *THERMAL_KEYS) if key in self.model_fields_set
+        ]:
             raise ValueError(f'`{foreign[0]}` belongs to kind = "thermal"; other points take theirs from the model')
         return self
+
+    @property
+    def is_taught(self) -> bool:
+        """If not, it is unknown and tells nobody, and its `zones` and `ignore` are those that it will be taught with."""
+        return bool(self.model or self.models or self.kind == "thermal")
 
     @property
     def model_paths(self) -> dict[str | None, str]:
