@@ -24,6 +24,8 @@ def serve(
     """Watch a site's cameras, and serve its console and API."""
     from roundsman.site.site import Site
     from roundsman.web.app import create_app
+    from roundsman.web.console import add_console
+    from roundsman.web.console.login import first_admin_link
     from roundsman.web.server import Listener
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last results are stored
@@ -31,6 +33,8 @@ def serve(
     running.check_free()
     listener = Listener.open(host, port, tls_cert, tls_key)
     with suppress(KeyboardInterrupt), running:
-        server = listener.server(create_app(running))
-        print(f"Serving {site} at {listener.url}", flush=True)
+        add_console(app := create_app(running), running)
+        server, link = listener.server(app), first_admin_link(running, listener.url)
+        welcome = f"\nIt has no users yet. Create the first admin at {link}" if link else ""
+        print(f"Serving {site} at {listener.url}{welcome}", flush=True)
         server.run([listener.socket])

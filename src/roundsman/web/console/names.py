@@ -1,0 +1,55 @@
+"""What the console calls the site's states and kinds. Each is passed to `t`."""
+
+from roundsman.records import Alarm, Cause, Quality, State
+from roundsman.result import Verdict
+from roundsman.site.users import Role
+from roundsman.web.console.parts import Tone
+from roundsman.web.console.words import message
+
+ROLES = {Role.VIEWER: message("Viewer"), Role.OPERATOR: message("Operator"), Role.ADMIN: message("Admin")}
+VERDICTS = {Verdict.PASS: message("Pass"), Verdict.FAIL: message("Fail"), Verdict.UNKNOWN: message("Unknown")}
+VERDICT_TONES: dict[Verdict, Tone] = {Verdict.PASS: "plain", Verdict.FAIL: "fail", Verdict.UNKNOWN: "unknown"}
+PRIORITIES = {
+    "low": message("Low"),
+    "medium": message("Medium"),
+    "high": message("High"),
+    "critical": message("Critical"),
+}
+KINDS = {
+    "gauge": message("Gauge"),
+    "leak": message("Leak"),
+    "thermal": message("Thermal"),
+    "anomaly": message("Anomaly"),
+    "classify": message("Classify"),
+    "detect": message("Detect"),
+}
+STATES = {
+    State.UNACKNOWLEDGED: message("Unacknowledged"),
+    State.ACKNOWLEDGED: message("Acknowledged"),
+    State.RETURNED: message("Cleared, not yet seen"),
+    State.SHELVED: message("Shelved"),
+    State.SUPPRESSED: message("Suppressed"),
+    State.TRIAL: message("On trial"),
+    State.NORMAL: message("Closed"),
+}
+CAUSES = {
+    Cause.INSPECTION: message("Inspection"),
+    Cause.CAMERA: message("Camera"),
+    Cause.DRIFT: message("Drift"),
+    Cause.OUTPUT: message("Output"),
+    Cause.SYSTEM: message("System"),
+}
+QUALITIES = {
+    Quality.GOOD: message("Normal"),
+    Quality.UNKNOWN: message("Unknown"),
+    Quality.OFFLINE: message("No picture"),
+    Quality.STALE: message("Stale"),
+    Quality.WAITING: message("Waiting"),
+    Quality.OFF: message("Switched off"),
+}
+JUDGEMENTS = {"confirmed": message("Confirmed as real"), "rejected": message("Rejected as false")}
+
+
+def place_of(alarm: Alarm) -> str:
+    """Where to go."""
+    return alarm.location if alarm.location and alarm.cause.is_of_points else ", ".join(alarm.subjects[:3])
