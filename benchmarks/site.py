@@ -1,4 +1,4 @@
-"""A site under load, overload, kills and a soak; and reading a long history. Cameras are simulated, on the same cores."""
+"""A site under load, overload, kills and a soak, with simulated cameras; and reading a long history."""
 
 import argparse
 import random

@@ -66,7 +66,7 @@ def test_overload_marks_points_late_and_judges_only_fresh_frames(tmp_path, camer
 
     def slowly(self, frame, occasion, **others):
         ages.append(time.time() - occasion.shot.time)
-        time.sleep(0.25)
+        time.sleep(0.5)
         return inspect(self, frame, occasion, **others)
 
     monkeypatch.setattr(PointWatcher, "inspect", slowly)

@@ -22,6 +22,7 @@ from roundsman.site.plans import PointPlan
 from roundsman.site.rounds import Job, MemoryKey, Report, View, of_point
 from roundsman.site.rules import Rule
 from roundsman.site.settings import Camera
+from roundsman.site.unchanged import COSTLY_KINDS, Unchanged
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ class PointWatcher:
             view["state"] if view.get("of") == self._view_of else None,
             own_view_check=self._judge.own_view_check,
         )
+        self._unchanged = Unchanged(self._judge.judge)
         self._latest: Seen | None = None
         self._good: Seen | None = None
         self._kept: Record | None = None
@@ -70,7 +72,8 @@ class PointWatcher:
         now = occasion.shot.time
         try:
             cause = self._health.check(occasion.shot, frame)
-            judged = Judged(Result.unknown(cause)) if cause else self._judge.judge(frame, occasion)
+            judge = self._judge if is_part or self._judge.kind not in COSTLY_KINDS else self._unchanged
+            judged = Judged(Result.unknown(cause)) if cause else judge.judge(frame, occasion)
             if judged.result.verdict is Verdict.PASS:
                 self._health.learn(frame, now)
         except Exception:

@@ -1,4 +1,4 @@
-"""The threads that decode and inspect, one for each core."""
+"""The threads that decode and inspect."""
 
 import threading
 import time
@@ -15,6 +15,7 @@ from roundsman.progress import WORKER, thread_count
 
 Outcome = TypeVar("Outcome")
 
+THREADS_A_CORE = 2  # so that a quick frame need not wait for the end of a slow one
 AT_ONCE = -1e9  # a patience that puts work ahead of all that is scheduled
 
 
@@ -25,7 +26,8 @@ class Pool:
         cv2.setNumThreads(1)  # every core has a frame of its own
         self._queue: PriorityQueue[tuple[float, int, Callable[[], Any] | None, Future[Any]]] = PriorityQueue()
         self._order = count()
-        self._threads = [threading.Thread(target=self._work, name=WORKER, daemon=True) for _ in range(thread_count())]
+        threads = THREADS_A_CORE * thread_count()
+        self._threads = [threading.Thread(target=self._work, name=WORKER, daemon=True) for _ in range(threads)]
         for thread in self._threads:
             thread.start()
 
