@@ -20,15 +20,19 @@ def gauge(
     csv: options.Csv = None,
     draw: options.Draw = None,
     plot: options.Plot = None,
+    frames: options.Frames = 1,
+    interval: options.Interval = 1.0,
+    camera: options.CameraKeys = None,
 ) -> None:
     """Read the pointer gauges in any photo, with nothing to teach."""
     from roundsman.cli.results import Outputs, report_results
+    from roundsman.cli.sources import Sources
     from roundsman.inspections import load
-    from roundsman.inspections.batch import inspect_files, list_inputs
     from roundsman.inspections.gauge.choice import Hints
     from roundsman.inspections.gauge.photo import as_finder, read_gauges
 
     hints = Hints(scale_range, unit)  # refuses a wrong range before anything is printed
     model = as_finder(load(model_path)) if model_path else None
-    files, read = list_inputs(inputs), partial(read_gauges, model=model, scale_range=hints.scale_range, unit=hints.unit)
-    report_results(inspect_files(files, read, explain=draw is not None), files, Outputs(as_json, csv, draw, plot))
+    sources = Sources(inputs, frames, interval, camera)
+    read = partial(read_gauges, model=model, scale_range=hints.scale_range, unit=hints.unit)
+    report_results(sources.inspect(read, explain=draw is not None), sources.names, Outputs(as_json, csv, draw, plot))

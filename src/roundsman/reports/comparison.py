@@ -147,7 +147,7 @@ def measure(
     figures = evaluation.figures
     accuracy = figures["map50" if model.kind == "detect" else "accuracy"]
     counts = {key: figures.get(key) for key in ("accuracy_interval", "pictures", "unknown")}
-    costs = {"teach_s": seconds[0], "teach_cpu_s": seconds[1], "inspect_ms": inspect_ms(model, files)}
+    costs: dict[str, Any] = {"teach_s": seconds[0], "teach_cpu_s": seconds[1], "inspect_ms": inspect_ms(model, files)}
     return Trial(name, accuracy, **counts, **costs, size_mb=path.stat().st_size / 1e6), evaluation
 
 
