@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +12,12 @@ from roundsman.cli import options
 
 Host = Annotated[str, typer.Option(metavar="H", help="The address to listen on; 0.0.0.0 for every one.")]
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")]
+
+
+def until_stopped() -> AbstractContextManager[None]:
+    """Ctrl-C and a service manager's stop both end the block in good order, so that the last results are stored."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    return suppress(KeyboardInterrupt)
 
 
 def serve(
@@ -28,11 +34,10 @@ def serve(
     from roundsman.web.console.login import first_admin_link
     from roundsman.web.server import Listener
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last results are stored
     running = Site(site)
     running.check_free()
     listener = Listener.open(host, port, tls_cert, tls_key)
-    with suppress(KeyboardInterrupt), running:
+    with until_stopped(), running:
         add_console(app := create_app(running), running)
         server, link = listener.server(app), first_admin_link(running, listener.url)
         welcome = f"\nIt has no users yet. Create the first admin at {link}" if link else ""
