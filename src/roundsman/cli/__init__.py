@@ -9,10 +9,12 @@ from typing import Annotated
 import typer
 
 from roundsman.cli.backbones import backbones
+from roundsman.cli.cluster import cluster
 from roundsman.cli.compare import compare
 from roundsman.cli.demo import demo
 from roundsman.cli.evaluate import evaluate
 from roundsman.cli.gauge import gauge
+from roundsman.cli.importing import import_
 from roundsman.cli.inspect import inspect
 from roundsman.cli.serve import serve
 from roundsman.cli.site import backup, check, init, restore
@@ -42,8 +44,10 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for command in COMMANDS:
     app.command()(command)
+app.command("import")(import_)
 app.add_typer(user, name="user")
 app.add_typer(token, name="token")
+app.add_typer(cluster, name="cluster")
 
 
 def _print_version(wanted: bool) -> None:

@@ -17,6 +17,7 @@ from roundsman.outputs.signals import SignalSettings
 from roundsman.settings import SECONDS, AnyCase, Duration, Priority, Section
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+LABEL = r"[a-zA-Z0-9]([a-zA-Z0-9_.-]{0,61}[a-zA-Z0-9])?"  # of a machine, as Ray allows it
 THERMAL_KEYS = (
     *("grade", "limit_c", "grade_limits", "ambient_c", "expect"),
     *("emissivity", "reflected_c", "distance_m", "humidity_percent", "scale", "offset"),
@@ -30,11 +31,17 @@ def suggestion(typed: str, known: Collection[str]) -> str:
     return f"; choose among {', '.join(known)}" if 0 < len(known) <= 12 else ""
 
 
-def _checked_name(name: str) -> str:
+def checked_name(name: str) -> str:
     """Names go into addresses, topics and file names."""
     if not re.fullmatch(r"\w([\w .-]{0,62}\w)?", name):
         raise ValueError("a name is up to 64 letters and digits, with - _ . or spaces between them")
     return name
+
+
+def _checked_label(word: str) -> str:
+    if not re.fullmatch(LABEL, word):
+        raise ValueError("a label's key and value are each up to 63 letters and digits, with - _ or . between them")
+    return word
 
 
 def _day(typed: Any) -> str:
@@ -51,7 +58,8 @@ def _clock(typed: Any) -> Any:
     return time(int(found[1]) % 24, int(found[2]), int(found[3] or 0))
 
 
-Name = Annotated[str, AfterValidator(_checked_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
+Label = Annotated[str, AfterValidator(_checked_label)]
 Clock = Annotated[time, BeforeValidator(_clock)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -102,6 +110,8 @@ class Camera(CameraSettings):
     alarm_after: Duration = 30.0
     """How long its results may be unknown before that is an alarm."""
     priority: Priority = "medium"
+    runs_on: dict[Label, Label] = {}
+    """On a cluster: the labels that its machine must have, such as { network = "yard" }."""
 
 
 class AlarmRule(Section):
@@ -188,7 +198,7 @@ class Point(Section):
 
     @property
     def is_taught(self) -> bool:
-        """If not, it is unknown and tells nobody, and its `zones` and `ignore` are those that it will be taught with."""
+        """If not, it is unknown and tells nobody, and its `zones` and `ignore` are those to teach it with."""
         return bool(self.model or self.models or self.kind == "thermal")
 
     @property

@@ -31,6 +31,7 @@ from roundsman.site.sitefile import FILE_NAME, SettingsError, parse_settings, re
 from roundsman.site.store import Store
 from roundsman.site.store.alarms import Entry
 from roundsman.site.store.database import DATA
+from roundsman.site.teaching.teacher import Teacher
 from roundsman.site.users import Users
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,8 @@ class Site:
             stack.callback(self.crew.close)
             self._follow(plan, set(plan.cameras))
             stack.callback(Housekeeper(self.store, self.recorder).stop)
+            self.teaching = Teacher(self)
+            stack.callback(self.teaching.stop)
             looking = threading.Thread(target=self._look_for_changes, name="roundsman-reloader", daemon=True)
             looking.start()
             stack.callback(looking.join)

@@ -76,7 +76,7 @@ def parse_settings(folder: Path, text: str) -> Settings:
         settings = Settings.model_validate(tables)
     except ValidationError as error:
         raise SettingsError(
-            path, text, [_explained(each, tables) for each in error.errors(include_input=False)]
+            path, text, [explained(each, tables) for each in error.errors(include_input=False)]
         ) from None
     if problems := list(_loose_ends(settings)):
         raise SettingsError(path, text, problems)
@@ -112,7 +112,7 @@ def _loose_ends(settings: Settings) -> Iterator[Problem]:
             yield ("suppress", name, "signal"), f'there is no signal "{rule.signal}"{hint}'
 
 
-def _explained(error: ErrorDetails, tables: dict[str, Any]) -> Problem:
+def explained(error: ErrorDetails, tables: dict[str, Any]) -> Problem:
     """Pydantic's complaint in the file's own terms."""
     place: list[str | int] = []
     here: Any = tables

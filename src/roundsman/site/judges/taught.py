@@ -30,7 +30,7 @@ class TaughtJudge(Judge):
         self._watchers: dict[str, tuple[str, Watcher]] = {}
         for part_type, (version, model) in models.items():
             key = (part_type or ONLY).casefold()
-            self._watchers[key] = version, _watch(_adjusted(model, point), (state or {}).get(key))
+            self._watchers[key] = version, _watch(adjusted(model, point), (state or {}).get(key))
 
     def _chosen(self, part_type: str | None) -> tuple[str, Watcher] | None:
         return self._watchers.get(ONLY) or self._watchers.get((part_type or ONLY).strip().casefold())
@@ -57,7 +57,7 @@ class TaughtJudge(Judge):
         return {key: watcher.state for key, (_, watcher) in self._watchers.items()}
 
 
-def _adjusted(model: Model, point: Point) -> Model:
+def adjusted(model: Model, point: Point) -> Model:
     try:
         model = model.tiled() if point.tile else model
         return model if point.sensitivity is None else model.with_sensitivity(point.sensitivity)

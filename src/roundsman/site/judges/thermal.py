@@ -24,15 +24,15 @@ class ThermalJudge(Judge):
         self.fails_by_request = point.grade is not None or point.limit_c is not None
         if point.alarm.has_limits and not (self.fails_by_request or point.alarm.grade):
             settings["grade"] = "none"  # limits were given in place of a grading
-        self._survey = ThermalSurvey.set_up(model=model, zones=point.zones, ignore=point.ignore, **settings)
-        self.zones = tuple(zone.name for zone in self._survey.layout.zones)
-        self.grades = GRADES[self._survey.grading.scheme]
+        self.survey = ThermalSurvey.set_up(model=model, zones=point.zones, ignore=point.ignore, **settings)
+        self.zones = tuple(zone.name for zone in self.survey.layout.zones)
+        self.grades = GRADES[self.survey.grading.scheme]
 
     def judge(self, frame: Frame, occasion: Occasion) -> Judged:
-        return Judged(self._survey.inspect(frame), self._version)
+        return Judged(self.survey.inspect(frame), self._version)
 
     def explain(self, frame: Frame, occasion: Occasion) -> Evidence | None:
-        return self._survey.inspect(frame, explain=True).evidence
+        return self.survey.inspect(frame, explain=True).evidence
 
     def layout(self, part_type: str | None) -> Layout:
-        return self._survey.layout
+        return self.survey.layout

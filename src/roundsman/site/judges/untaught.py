@@ -1,4 +1,4 @@
-"""A point that has a job and no model yet. It keeps its camera watched, so that frames can be gathered to teach from."""
+"""A point that has a job and no model yet. Its camera is watched, so that frames can be gathered to teach from."""
 
 from typing import Any
 

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
 from roundsman.web.access import viewer
-from roundsman.web.api import alarms, events, plant, points, results, watchdog
+from roundsman.web.api import alarms, events, importing, plant, points, results, teaching, watchdog
 from roundsman.web.api.schemas import Problem
 
 PREFIX = "/api/v1"
-ROUTERS = (points.router, results.router, alarms.router, plant.router, events.router)
+ROUTERS: tuple[APIRouter, ...] = (points.router, results.router, alarms.router, plant.router, events.router)
+ROUTERS += (teaching.router, importing.router)
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem} for status in (400, 401, 403, 404, 413, 422, 503)
 }

@@ -1,0 +1,154 @@
+"""What a table would do to a site, and doing it. A bad row is left out, and holds up no other."""
+
+from __future__ import annotations
+
+import copy
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+
+from roundsman.cameras.addresses import shown
+from roundsman.errors import RoundsmanError
+from roundsman.site import editing
+from roundsman.site.importing.rows import Row, read_rows
+from roundsman.site.plans import ModelShelf, plan_site
+from roundsman.site.settings import Settings
+from roundsman.site.sitefile import Problem, SettingsError, parse_settings
+
+EVERY, GATHER = "10s", "24h"  # for a new point whose row does not say; a leak point gathers a day and a night
+COLUMN_OF = {"url": "address", "zones": "zone"}
+
+Outcome = Literal["new", "changed", "same", "refused"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """One row's fate, with no password in it."""
+
+    line: int
+    outcome: Outcome
+    camera: str | None
+    point: str | None
+    address: str | None = None
+    kind: str | None = None
+    location: str | None = None
+    changes: tuple[str, ...] = ()  # the keys of a camera or point that was there before
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Preview:
+    lines: tuple[Line, ...]
+    passed_over: tuple[str, ...]  # columns
+    new_cameras: int
+    new_points: int
+
+    def count(self, *outcomes: Outcome) -> int:
+        return sum(line.outcome in outcomes for line in self.lines)
+
+
+def import_table(folder: Path, document: tomlkit.TOMLDocument, data: bytes, name: str) -> Preview:
+    """Changes `document`, and no file. New points are on trial."""
+    (rows, passed_over), text, shelf = read_rows(data, name), tomlkit.dumps(document), ModelShelf()
+    settings, before = parse_settings(folder, text), tomllib.loads(text)
+    standing = _problems(folder, before, shelf)  # such as a variable that only the site's own process has
+    while True:  # leaving out a row may leave another without its camera
+        after, steps = copy.deepcopy(before), list[tuple[Row, editing.Group, str, editing.Keys]]()
+        claimed: dict[tuple[str, str], Row] = {}
+        for row in (row for row in rows if row.problem is None):
+            try:
+                own = list(_steps(row, after, settings, claimed))
+            except RoundsmanError as error:
+                row.refuse(str(error))
+                continue
+            for group, key, keys in own:
+                _merge(after.setdefault(group, {}).setdefault(key, {}), keys)
+                claimed.setdefault((group, key), row)
+                steps.append((row, group, key, keys))
+        if not (problems := [each for each in _problems(folder, after, shelf) if each not in standing]):
+            break
+        if not [row for problem in problems for row in _blame(problem, steps)]:
+            place, cause = problems[0]
+            raise RoundsmanError(f"{name}: it would break {'.'.join(map(str, place))} in site.toml: {cause}")
+    for _, group, key, keys in steps:
+        editing.update(editing.section(document, group, key, create=True), keys)
+    added = (len(after.get(group, {}).keys() - before.get(group, {}).keys()) for group in ("cameras", "points"))
+    return Preview(tuple(_line(row, before, after, claimed) for row in rows), tuple(passed_over), *added)
+
+
+def _steps(
+    row: Row, tables: dict[str, Any], settings: Settings, claimed: Mapping[tuple[str, str], Row]
+) -> Iterator[tuple[editing.Group, str, editing.Keys]]:
+    cameras, points = tables.get("cameras", {}), tables.get("points", {})
+    row.camera, row.point = _known(row.camera, cameras), _known(row.point, points)
+    if row.camera and row.camera_keys:
+        if first := claimed.get(("cameras", row.camera)):
+            if differs := [key for key, value in row.camera_keys.items() if first.camera_keys.get(key) != value]:
+                column = COLUMN_OF.get(differs[0], differs[0])
+                raise RoundsmanError(f"line {first.line} gives this camera another {column}")
+        else:
+            keys = editing.camera_keys(row.camera_keys, settings.cameras.get(row.camera))
+            editing.camera_settings(keys, settings.cameras.get(row.camera))
+            yield "cameras", row.camera, keys
+    elif row.camera and row.camera not in cameras and not row.point:
+        raise RoundsmanError("a new camera needs an address")
+    if row.point:
+        if first := claimed.get(("points", row.point)):
+            raise RoundsmanError(f"line {first.line} has this point already")
+        keys = ({"camera": row.camera} if row.camera else {}) | row.point_keys
+        if row.point not in points:
+            keys = keys | {"every": keys.get("every", EVERY), "trial": True}
+            if keys.get("kind") == "leak" and "model" not in keys:
+                keys.setdefault("gather", GATHER)
+        elif points[row.point].keys() & {"model", "models"} and points[row.point].get("kind") != "thermal":
+            keys = {key: value for key, value in keys.items() if key not in ("zones", "gather")}  # taught since
+        yield "points", row.point, keys
+
+
+def _known(name: str | None, known: Mapping[str, Any]) -> str | None:
+    return name and next((each for each in known if each.casefold() == name.casefold()), name)
+
+
+def _merge(table: dict[str, Any], keys: editing.Keys) -> None:
+    for key, value in keys.items():
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = table.get(key, {}) | value if key == "alarm" else value
+
+
+def _problems(folder: Path, tables: dict[str, Any], shelf: ModelShelf) -> list[Problem]:
+    try:
+        plan_site(folder, tomlkit.dumps(tables), shelf)
+    except SettingsError as error:
+        return [(tuple(place), cause) for place, cause in error.problems]
+    return []
+
+
+def _blame(problem: Problem, steps: Sequence[tuple[Row, editing.Group, str, editing.Keys]]) -> list[Row]:
+    place, cause = problem
+    rows = [row for row, group, key, _ in steps if (group, key) == tuple(place[:2])]
+    keys = [COLUMN_OF.get(str(key), str(key)) for key in place[2:] if key != "alarm"]
+    for row in rows:
+        if row.problem is None:
+            if "model" in row.cells:
+                cause = cause.rpartition(row.cells["model"].replace("\\", "/") + ": ")[2]
+            row.refuse(f"{keys[0]}: {cause}" if keys else cause)
+    return rows
+
+
+def _line(row: Row, before: dict[str, Any], after: dict[str, Any], claimed: Mapping[tuple[str, str], Row]) -> Line:
+    if row.problem:
+        return Line(row.line, "refused", row.camera, row.point, problem=row.problem)
+    own = [(group, key) for (group, key), first in claimed.items() if first is row]
+    pairs = [(before.get(group, {}).get(key), after[group][key]) for group, key in own]
+    changes = [key for old, new in pairs if old for key in {*old, *new} if old.get(key) != new.get(key)]
+    outcome: Outcome = "changed" if changes else "new" if any(old is None for old, _ in pairs) else "same"
+    point = after.get("points", {}).get(row.point, {})
+    camera = row.camera or point.get("camera")
+    about = shown(after["cameras"][camera]["url"]), point.get("kind"), point.get("location")
+    return Line(row.line, outcome, camera, row.point, *about, tuple(sorted(COLUMN_OF.get(k, k) for k in changes)))

@@ -1,0 +1,1 @@
+"""Teaching a running site's points: their examples, the teaching itself, and each model's versions."""
