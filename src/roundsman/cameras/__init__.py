@@ -21,13 +21,15 @@ KINDS = {
     "onvifs": "onvif",
     "usb": "usb",
     "genicam": "genicam",
-    "posted": "posted",
     "folder": "folders",
 }
 
 
 def open_camera(settings: CameraSettings, folder: Path, receipts: Collection[str] = ()) -> Camera:
-    """Does no I/O. Relative paths start at `folder`; `receipts` are those of the shots that were already inspected."""
+    """Does no I/O. Relative paths start at `folder`; `receipts` are those of the shots that were already inspected.
+
+    There is nothing to open for "posted" pictures, which come to the site by themselves.
+    """
     module = import_module(f"{__name__}.{KINDS[settings.scheme]}")
     camera: Camera = module.open_camera(settings, folder, receipts)
     return camera

@@ -22,6 +22,11 @@ def scheme_of(url: str) -> str:
     return "posted" if url.lower() == "posted" else "folder"
 
 
+def is_camera(text: str) -> bool:
+    """Whether this was meant as a camera's address, however badly it is typed."""
+    return bool(_SCHEME.match(text) or _NOT_A_FOLDER.match(text))
+
+
 def split_login(url: str) -> tuple[str, str | None, str | None]:
     """The address without its login, the name, and the password, which may hold @ : / ? and # as they are."""
     scheme = scheme_of(url)
@@ -47,9 +52,13 @@ def check_address(url: str) -> None:
     scheme = scheme_of(url)
     if not url or any(ord(character) < 32 for character in url):
         raise ValueError("the address is empty, or holds a line break or tab; in TOML, write a Windows path in '...'")
-    known = [f"{name}://" for name in KINDS if name not in ("posted", "folder")]
-    if f"{scheme}://" not in known and (_SCHEME.match(url) or _NOT_A_FOLDER.match(url)):
+    known = [f"{name}://" for name in KINDS if name != "folder"]
+    if f"{scheme}://" not in known and is_camera(url):
         raise ValueError(f'a camera\'s address begins with {", ".join(known)}, or is a folder or "posted"')
+    if scheme == "usb" and re.search(r":.*@", url.partition("://")[2]):
+        raise ValueError("a USB camera takes no login")
+    if scheme == "genicam" and not re.fullmatch(r"[^@/]+", url.partition("://")[2]):
+        raise ValueError("name the camera, with no login: genicam://ADDRESS or genicam://VENDOR-SERIAL")
     if scheme in NETWORK_SCHEMES:
         try:
             parts = urlsplit(url)
@@ -65,3 +74,8 @@ def shown(url: str) -> str:
     if scheme_of(url) not in NETWORK_SCHEMES:
         return url
     return re.sub(r"(?<=://).*@", f"{HIDDEN}@", _SECRET_FIELD.sub(rf"\1{HIDDEN}", split_login(url)[0]))
+
+
+def place_of(url: str) -> str:
+    """The host and port, for a message."""
+    return urlsplit(shown(url)).netloc

@@ -12,6 +12,9 @@ from typing import ClassVar
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import Frame, read_frame
 
+NO_LOGIN = "the camera asks for a name and password, and none is set"
+WRONG_LOGIN = "the camera refused the name or password"
+
 
 class Fault(StrEnum):
     UNREACHABLE = "unreachable"  # no connection, or no answer in time
@@ -54,15 +57,16 @@ def _decode(data: bytes, source: str) -> Frame:
 class Camera(ABC):
     """Opening one does no I/O. One thread calls `fetch`; any may call `close`."""
 
-    # A camera that pushes (a folder, posted pictures, a line scanner) has each of its frames inspected once.
+    # A camera that pushes (a folder, a line scanner) has each of its frames inspected once.
     pushes: ClassVar[bool] = False
 
     @abstractmethod
-    def fetch(self, *, preset: str | None = None) -> Shot | None:
+    def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot | None:
         """A frame taken after this call began, or raises CameraError, within the camera's timeout.
 
         A camera that pushes gives its next frame, or None after a short wait. With `preset`, the camera is
-        first moved there and left to settle.
+        first moved there and left to settle, which may take its `move_timeout`. A stream may wait up to `patience_s`
+        for a keyframe, which is far less work to decode than the frames between.
         """
 
     def spent_receipts(self) -> list[str]:

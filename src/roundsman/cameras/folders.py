@@ -40,10 +40,11 @@ class FolderCamera(Camera):
         self._ready: list[tuple[int, list[str | int], str, Version, float]] = []
         self._shots: Iterator[Shot] = iter(())
         self._polled = -POLL_S
+        self._latest = -float("inf")
         self._device: int | None = None
         self._closed = threading.Event()
 
-    def fetch(self, *, preset: str | None = None) -> Shot | None:
+    def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot | None:
         if shot := self._next():
             return shot
         return None if self._closed.wait(max(0.0, self._polled + POLL_S - time.monotonic())) else self._next()
@@ -61,6 +62,8 @@ class FolderCamera(Camera):
             while not (shot := next(self._shots, None)) and self._ready:
                 *_, path, version, since = heapq.heappop(self._ready)
                 self._shots = self._read(path, version, since)
+            if self._listing.refusals and not (shot or self._resting):  # once all that can be read has been
+                raise next(iter(self._listing.refusals.values()))
         except OSError as error:
             self._closed.wait(POLL_S)
             place = os.path.normpath(error.filename or self._root)
@@ -82,7 +85,8 @@ class FolderCamera(Camera):
         device = self._root.stat().st_dev
         if not self._listing.is_empty:  # a share that has dropped out leaves an empty folder, and will be back
             self._device = device
-            self._spend()
+            if not self._listing.refusals:
+                self._spend()
         elif self._device not in (None, device):
             raise CameraError(f"{self._root}: its disk or share is no longer mounted", Fault.UNREACHABLE)
 
@@ -113,15 +117,27 @@ class FolderCamera(Camera):
             self._resting[path] = since, now + self._written_after_s
         elif data is not None:
             self._receipts.setdefault(path, set()).add(whole)
-            yield Shot.of_file(data, time.time(), name, name=name, receipt=whole)
+            yield Shot.of_file(data, self._time_of(since), name, name=name, receipt=whole)
         index, current = 0, first
         while current and path not in self._resting:
             following = next(frames, None)
             receipt = f"{whole}|{index}" if following else whole
             if receipt not in (held := self._receipts.setdefault(path, set())):
                 held.add(receipt)
-                yield Shot(time.time(), partial(_given, current), name=name, receipt=receipt)
+                if index and not following:
+                    self._doubtful.add(path)  # this one stands for all of the file's
+                yield Shot(
+                    self._time_of(time.monotonic() if index else since),
+                    partial(_given, current),
+                    name=name,
+                    receipt=receipt,
+                )
             index, current = index + 1, following
+
+    def _time_of(self, seen: float) -> float:
+        """When a file was first seen as it is, though never before the shot given last. Its own time may be any."""
+        self._latest = max(self._latest, seen)
+        return time.time() - (time.monotonic() - self._latest)
 
 
 def _receipt(path: str, version: Version) -> str:

@@ -39,6 +39,7 @@ class Listing:
 
     def __init__(self, root: Path) -> None:
         self.files: dict[str, Version] = {}
+        self.refusals: dict[str, OSError] = {}  # what is there, but may not be looked at
         self._root = os.fspath(root)
         self._folders: dict[str, _Folder] = {}
         self._lately: dict[str, None] = {}
@@ -56,12 +57,13 @@ class Listing:
         if not self._turns:
             self._turns.extend([*filter(None, self._folders), *self.files])
         turns = [self._turns.popleft() for _ in range(min(IN_TURN, len(self._turns)))]
-        for path in {*self._lately, *turns}:
+        for path in {*self._lately, *turns, *self.refusals}:
             self.look_at(path)
         changed, self._changed = self._changed, set()
         return changed
 
     def look_at(self, path: str) -> None:
+        self.refusals.pop(path, None)
         try:
             status = os.stat(f"{self._root}/{path}")  # noqa: PTH116
             if stat.S_ISDIR(status.st_mode):
@@ -74,6 +76,8 @@ class Listing:
                     self._note(path)
         except (FileNotFoundError, NotADirectoryError):
             self._forget(path)
+        except OSError as error:
+            self.refusals[path] = error
 
     def _visit(self, path: str, status: os.stat_result) -> None:
         identity, now = (status.st_dev, status.st_ino), time.monotonic()

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 from roundsman.cameras.camera import Camera, CameraError, Fault, Shot
+from roundsman.cameras.presets import Head, Mover
 from roundsman.cameras.settings import CameraSettings
 from roundsman.settings import format_duration
 
@@ -53,23 +54,30 @@ class PolledCamera(Camera):
         self.settings = settings
         self.retries = Retries(settings.retry_refused_after)
         self.closed = threading.Event()
+        self._mover = Mover(lambda: self.take(self.deadline()), self.pause, settings.move_timeout)
 
     @abstractmethod
-    def take(self, deadline: float) -> Shot:
+    def take(self, deadline: float, patience_s: float = 0.0) -> Shot:
         """A fresh frame by `deadline`, on the monotonic clock."""
 
-    def take_at(self, preset: str) -> Shot:
-        raise CameraError(f'preset "{preset}" needs an onvif:// address, or a Hikvision one with /ISAPI/ in it')
+    def head(self) -> Head | None:
+        """What turns the camera, if this kind of address can."""
+        return None
 
-    def fetch(self, *, preset: str | None = None) -> Shot:
+    def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot:
         self.pause(0)
         self.retries.check()
         try:
-            shot = self.take(self.deadline()) if preset is None else self.take_at(preset)
+            shot = self.take(self.deadline(), patience_s) if preset is None else self._take_at(preset)
         except CameraError as error:
             raise self.retries.failed(error) from None
         self.retries.succeeded()
         return shot
+
+    def _take_at(self, preset: str) -> Shot:
+        if (head := self.head()) is None:
+            raise CameraError(f'preset "{preset}" needs an onvif:// address, or a Hikvision one with /ISAPI/ in it')
+        return self._mover.take_at(preset, head)
 
     def deadline(self) -> float:
         return time.monotonic() + self.settings.timeout

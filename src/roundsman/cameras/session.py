@@ -5,14 +5,13 @@ import ssl
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import httpcore2
 import httpx2
 
-from roundsman.cameras.addresses import shown
-from roundsman.cameras.camera import CameraError, Fault
+from roundsman.cameras.addresses import place_of, shown
+from roundsman.cameras.camera import NO_LOGIN, WRONG_LOGIN, CameraError, Fault
 from roundsman.cameras.connection import Sockets, tls_context
 from roundsman.cameras.settings import CameraSettings
 from roundsman.limits import MAX_SNAPSHOT_BYTES
@@ -66,6 +65,7 @@ class Session:
 
     def __init__(self, settings: CameraSettings, folder: Path) -> None:
         self._settings, self._folder = settings, folder
+        self._place = place_of(settings.url)
         self._sockets = Sockets()
         self._pools: dict[str, httpcore2.ConnectionPool] = {}
         self._auth = httpx2.Auth()
@@ -105,10 +105,6 @@ class Session:
         for pool in list(self._pools.values()):
             pool.close()
 
-    @cached_property
-    def _place(self) -> str:
-        return self._settings.shown_url.split("/")[2].partition("?")[0]
-
     @contextmanager
     def _signed_in(self, request: httpx2.Request) -> Iterator[Answer]:
         flow = self._auth.auth_flow(request)
@@ -127,12 +123,12 @@ class Session:
         self._auth = httpx2.Auth()  # so that the next try costs one wrong password, not two
         if b"<lockStatus>lock" in notice:
             raise CameraError("the camera has locked this machine out after wrong passwords", Fault.REFUSED)
-        raise CameraError("the camera refused the name or password", Fault.REFUSED)
+        raise CameraError(WRONG_LOGIN, Fault.REFUSED)
 
     def _answer_challenge(self, request: httpx2.Request, answer: Answer) -> httpx2.Request | None:
         """None if what the camera asks for has just been given."""
         if self._settings.username is None:
-            raise CameraError("the camera asks for a name and password, and none is set")
+            raise CameraError(NO_LOGIN)
         login = self._settings.username, self._settings.secret() or ""
         offers = {offer.partition(" ")[0].lower(): offer for offer in answer.headers.get_list("www-authenticate")[::-1]}
         request.headers.pop("authorization", None)

@@ -29,6 +29,8 @@ class CameraSettings(Login):
     certificate_file: str | None = None
     """The camera's own certificate (PEM), trusted whatever name it bears."""
 
+    latency: Annotated[Duration, Field(le=60)] = 0.2
+    """Streams: how long a frame takes from the lens to here. Frames that come sooner after the asking are older."""
     profile: str | None = None
     """ONVIF: the media profile, by name or token. Otherwise the one with the largest picture."""
     prefer: Annotated[Literal["snapshot", "stream"], AnyCase] = "snapshot"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from roundsman.cameras.addresses import shown
 from roundsman.cameras.camera import CameraError, Shot
+from roundsman.cameras.isapi import IsapiHead
 from roundsman.cameras.polled import PolledCamera
 from roundsman.cameras.session import Answer, Session
 from roundsman.cameras.settings import CameraSettings
@@ -22,7 +23,7 @@ class SnapshotCamera(PolledCamera):
         super().__init__(settings)
         self._session, self._url, self._source = session, url, shown(url)
 
-    def take(self, deadline: float) -> Shot:
+    def take(self, deadline: float, patience_s: float = 0.0) -> Shot:
         data = self._get(deadline)
         try:
             while is_matrix(data) and is_stale(data):
@@ -33,6 +34,9 @@ class SnapshotCamera(PolledCamera):
         except DecodeError as error:
             raise CameraError(str(error)) from None
         return Shot.of_file(data, time.time(), self._source)
+
+    def head(self) -> IsapiHead | None:
+        return IsapiHead.beside(self._url, self._session, self.deadline)
 
     def close(self) -> None:
         super().close()

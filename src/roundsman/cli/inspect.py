@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from roundsman.cli import options
+from roundsman.errors import RoundsmanError
 
 
 def inspect(
@@ -17,26 +18,29 @@ def inspect(
     sequence: Annotated[
         bool, typer.Option("--sequence", help="The inputs are one camera's frames, in name order.")
     ] = False,
-    interval: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0.001, help="Between the pictures of a sequence.")
-    ] = 1.0,
+    frames: options.Frames = 1,
+    interval: options.Interval = 1.0,
+    camera: options.CameraKeys = None,
     tile: Annotated[bool, typer.Option("--tile", help="Cut large pictures to the teaching size.")] = False,
     sensitivity: options.Sensitivity = None,
 ) -> None:
-    """Inspect pictures and videos with a taught model."""
+    """Inspect pictures, videos and cameras with a taught model."""
+    from roundsman.cameras.addresses import is_camera
     from roundsman.cli.results import Outputs, report_results
+    from roundsman.cli.sources import Sources
     from roundsman.inspections import load
-    from roundsman.inspections.batch import inspect_files, list_inputs, watch_files
 
+    if is_camera(str(model_path)) and not model_path.exists():  # named in an error, it would show its password
+        raise RoundsmanError("the model comes first, and then the camera's address")
     model = load(model_path)
     if tile:
         model = model.tiled()
     if sensitivity is not None:
         model = model.with_sensitivity(sensitivity)
-    files, explain = list_inputs(inputs), draw is not None
-    if sequence:
-        results = watch_files(files, model.watch(), interval_s=interval, explain=explain)
-    else:
-        # Tiles already use every core, and one long strip at a time is enough to hold.
-        results = inspect_files(files, model.inspect, watch=model.watch, explain=explain, one_at_a_time=tile)
-    report_results(results, files, Outputs(as_json, csv, draw, plot), layout=model.layout, bits=model.teaching.bits)
+    sources = Sources(inputs, frames, interval, camera)
+    # Tiles already use every core, and one long strip at a time is enough to hold.
+    results = sources.inspect(
+        model.inspect, watch=model.watch, sequence=sequence, explain=draw is not None, one_at_a_time=tile
+    )
+    outputs = Outputs(as_json, csv, draw, plot)
+    report_results(results, sources.names, outputs, layout=model.layout, bits=model.teaching.bits)

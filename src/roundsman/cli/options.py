@@ -11,7 +11,24 @@ from roundsman.errors import RoundsmanError
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A taught .rmodel file.")]
 SiteFolder = Annotated[Path, typer.Argument(metavar="SITE", help="The site's folder.")]
-Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Pictures, videos, or folders of them.")]
+Inputs = Annotated[
+    list[str], typer.Argument(metavar="INPUT...", help="Pictures, videos, folders of them, or cameras' addresses.")
+]
+Frames = Annotated[int, typer.Option("--frames", metavar="N", min=1, help="How many frames to take from each camera.")]
+Interval = Annotated[
+    float,
+    typer.Option(
+        "--interval",
+        metavar="SECONDS",
+        min=0.001,
+        max=10**7,
+        help="Between a camera's frames, or a sequence's pictures.",
+    ),
+]
+CameraKeys = Annotated[
+    list[str] | None,
+    typer.Option("--camera", metavar="KEY=VALUE", help="A camera setting, such as timeout=10s or preset=3."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write the results as CSV.")]
 Draw = Annotated[Path | None, typer.Option("--draw", metavar="DIR", help="Also draw each result into this folder.")]

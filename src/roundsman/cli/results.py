@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -99,6 +100,8 @@ class _FrameFiles:
 
     def path_for(self, result: Result) -> Path:
         source = Path(result.source)
+        if "://" in result.source:  # a camera
+            source = Path(re.sub(r"[^\w-]+", "-", result.source.partition("://")[2].partition("?")[0])[:100].strip("-"))
         stem = f"{source.stem}.{result.frame:05}" if result.frame else source.stem
         longer = f"{source.parent.name}.{stem}".lstrip(".")
         for name in chain((stem, longer), (f"{longer}.{number}" for number in count(2))):

@@ -39,12 +39,15 @@ def thermal(
     as_json: options.Json = False,
     csv: options.Csv = None,
     draw: options.Draw = None,
+    frames: options.Frames = 1,
+    interval: options.Interval = 1.0,
+    camera: options.CameraKeys = None,
 ) -> None:
     """Read and grade temperatures: of hot spots, of zones, or of what a detector finds."""
     from roundsman.cli.results import Outputs, report_results
+    from roundsman.cli.sources import Sources
     from roundsman.frames.sources import SUFFIXES
     from roundsman.inspections import load
-    from roundsman.inspections.batch import inspect_files, list_inputs
     from roundsman.inspections.thermal.survey import ThermalSurvey
 
     survey = ThermalSurvey.set_up(
@@ -63,6 +66,6 @@ def thermal(
         scale=scale,
         offset=offset,
     )
-    files = list_inputs(inputs, SUFFIXES | {".csv"})
-    results = inspect_files(files, survey.inspect, explain=bool(draw or matrix))
-    report_results(results, files, Outputs(as_json, csv, draw, matrix=matrix), layout=survey.layout)
+    sources = Sources(inputs, frames, interval, camera, SUFFIXES | {".csv"})
+    results = sources.inspect(survey.inspect, explain=bool(draw or matrix))
+    report_results(results, sources.names, Outputs(as_json, csv, draw, matrix=matrix), layout=survey.layout)

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import quote
 
+from roundsman.demo.cameras import onvif
 from roundsman.demo.cameras.device import SimulatedCamera
 from roundsman.demo.cameras.pictures import Pictures, part
 
@@ -70,17 +71,22 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         name, _, path = self.path[1:].partition("?")[0].partition("/")
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if (camera := self.server.cameras.get(name)) is None:
             return self._answer(404)
         camera.requests += 1
         if camera.fault in ("drop", "hang", "trickle"):
             return self._misbehave(camera)
+        if path.startswith("onvif/"):
+            status, envelope = onvif.answer(camera, body)
+            return self._answer(status, "application/soap+xml", envelope.encode())
         if not camera.lets_in(self.command, self.path, self.headers.get("Authorization")):
-            status = b"<userCheck><lockStatus>%s</lockStatus></userCheck>" % (b"lock" if camera.locked else b"unlock")
-            return self._answer(401, "application/xml", status, f"WWW-Authenticate: {camera.challenge}\r\n")
+            notice = b"<userCheck><lockStatus>%s</lockStatus></userCheck>" % (b"lock" if camera.locked else b"unlock")
+            return self._answer(401, "application/xml", notice, f"WWW-Authenticate: {camera.challenge}\r\n")
         if _PICTURE.fullmatch(path):
             return self._answer(200, *camera.frame())
+        if camera.turret and (document := camera.turret.answer_isapi(self.command, path)):
+            return self._answer(200, "application/xml", document.encode())
         if path.endswith("/httpPreview"):
             return self._stream(camera)
         return self._answer(404) if path else self._answer(200, "text/html", b"<!doctype html><title>Login</title>")

@@ -1,0 +1,59 @@
+"""Hikvision's pan-tilt-zoom commands."""
+
+import re
+from collections.abc import Callable
+from typing import Self
+from urllib.parse import quote
+from xml.etree.ElementTree import Element
+
+from roundsman.cameras.camera import CameraError
+from roundsman.cameras.documents import MAX_DOCUMENT_BYTES, number, parse, text
+from roundsman.cameras.presets import Position, Preset, Status
+from roundsman.cameras.session import Session
+
+NOT_OFFERED = (400, 403, 404, 405, 501)
+ZOOM_SPAN = 300  # in tenths: about that of a usual 30x lens
+
+
+class IsapiHead:
+    def __init__(self, url: str, session: Session, deadline: Callable[[], float]) -> None:
+        self._url, self._session, self._deadline = url, session, deadline
+
+    @classmethod
+    def beside(cls, picture_url: str, session: Session, deadline: Callable[[], float]) -> Self | None:
+        """Stream 101 or 102 is channel 1. A thermal sensor sits on the first channel's head."""
+        if not (found := re.match(r"(?i)(.*)/ISAPI/(?:Streaming/channels/(\d{1,6}))?", picture_url)):
+            return None
+        stream = int(found[2] or 1)
+        return cls(f"{found[1]}/ISAPI/PTZCtrl/channels/{stream // 100 or stream}", session, deadline)
+
+    def presets(self) -> list[Preset]:
+        if (listed := self._ask("GET", "presets")) is None:
+            raise CameraError("the camera offers this user no presets")
+        return [
+            Preset(text(preset, "id"), text(preset, "presetName"), _position(preset))
+            for preset in listed.iter("PTZPreset")
+            if text(preset, "enabled") != "false"
+        ]
+
+    def go_to(self, preset: Preset) -> None:
+        answer = self._ask("PUT", f"presets/{quote(preset.token, safe='')}/goto")
+        if answer is None or text(answer, "statusCode") not in ("", "0", "1"):
+            raise CameraError(f"the camera will not move to preset {preset}; this user may lack the right to turn it")
+
+    def status(self) -> Status:
+        answer = self._ask("GET", "status")
+        return Status(position=None if answer is None else _position(answer))
+
+    def _ask(self, method: str, path: str) -> Element | None:
+        with self._session.request(method, f"{self._url}/{path}", self._deadline()) as answer:
+            if answer.status in NOT_OFFERED:
+                answer.notice()
+                return None
+            answer.check()
+            return parse(answer.read(MAX_DOCUMENT_BYTES) or b"<empty/>")
+
+
+def _position(element: Element) -> Position | None:
+    pan, tilt, zoom = (number(text(element, f"AbsoluteHigh/{n}")) for n in ("azimuth", "elevation", "absoluteZoom"))
+    return None if pan is None or tilt is None else Position(pan / 10, tilt / 10, (zoom or 0) / ZOOM_SPAN)

@@ -1,0 +1,131 @@
+"""A camera's usual view, learnt from frames that passed, and how a later frame differs from it."""
+
+from __future__ import annotations
+
+import base64
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roundsman.frames.glance import GRID, SIZE, Glance
+
+Tiles = NDArray[np.bool_]
+
+RIM = np.pad(np.zeros((GRID[1] - 2, GRID[0] - 2), bool), 1, constant_values=True)
+FIXED_RIM = 0.4  # the share of the rim that must have landmarks. A part in the middle says nothing of the camera
+FEWEST_LANDMARKS = 6  # where no parts come and go
+SURELY_SAME = 0.85  # of the landmarks: with so many in place, nothing more is looked into
+LOST = 0.3  # of the landmarks. People, puddles and other light leave more than this
+FOUND_ELSEWHERE = (0.45, 0.2)  # a shift must explain this share of them, and this much more than no shift does
+MOST_SHIFT = 0.025  # of the picture, or twice the play that was seen while learning
+BLURRED = 0.6  # of the usual sharpness
+FLAT = 0.4  # of the usual contrast
+OTHER_LIGHT = 0.65  # a passing frame with fewer landmarks in place is worth keeping as a further look
+MOST_LOOKS = 4
+SMOOTHER = 0.75  # of the usual grain. A large, soft defect lowers the sharpness too, but leaves the grain
+# A backdrop, in the logarithm of brightness: how plain it is, how it may differ in shading, and in exposure.
+BACKDROP = (0.025, 0.08, 0.4)
+
+
+class Change(StrEnum):
+    COVERED = "the camera is covered or fogged"
+    BLURRED = "the picture is blurred; the lens is out of focus, wet or dirty"
+    MOVED = "the camera has moved"
+    OTHER = "the view is not the usual one; the camera was turned, or something stands in front of it"
+
+
+@dataclass(frozen=True, eq=False)
+class UsualView:
+    """The first look and the sharpness are never changed, so a fault that creeps in is never learnt."""
+
+    sharpness: float
+    grain: float
+    looks: tuple[Glance, ...]  # the view in different light; none if it is not a fixed one
+    landmarks: Tiles  # the tiles that stayed the same while learning
+    most_shift: float
+
+    @classmethod
+    def learn(cls, glances: Sequence[Glance], *, of_parts: bool) -> UsualView:
+        first = max(glances, key=lambda each: sum(map(each.likeness, glances)))  # the one with nobody in the way
+        aligned = [each.aligned_to(first) for each in glances]
+        aligned = [
+            (s, by) if s.likeness(first) > g.likeness(first) else (g, 0.0)
+            for g, (s, by) in zip(glances, aligned, strict=True)
+        ]
+        landmarks = first.marked & (np.sum([first.alike(each) for each, _ in aligned], axis=0) >= len(glances) - 1)
+        low, middle = np.quantile([each.sharpness for each in glances], (0, 0.5))
+        looks = (
+            (first,)
+            if (landmarks[RIM].mean() >= FIXED_RIM if of_parts else landmarks.sum() >= FEWEST_LANDMARKS)
+            else ()
+        )
+        grain = round(min(each.grain for each in glances), 1)
+        play = max(by for _, by in aligned)
+        return cls(round(float(low + middle) / 2, 3), grain, looks, landmarks, round(max(MOST_SHIFT, 2 * play), 3))
+
+    def change_in(self, glance: Glance, *, of_parts: bool) -> Change | None:
+        blurred = Change.BLURRED if glance.sharpness < BLURRED * self.sharpness else None
+        if not self.looks:
+            return blurred if glance.grain < SMOOTHER * self.grain else None
+        look = max(self.looks, key=lambda each: self._share(each.alike(glance)))
+        before = look.alike(glance)
+        if self._share(before) >= SURELY_SAME or (of_parts and _same_backdrop(look, glance)):
+            return blurred
+        shifted, by = glance.aligned_to(look)
+        after = look.alike(shifted)
+        share = self._share(after)
+        # Where the whole picture shifted from one part to the next, it is the parts' places that it shows.
+        loose = of_parts and self.most_shift > MOST_SHIFT
+        if by <= self.most_shift or loose:
+            before |= after
+        elif share >= max(FOUND_ELSEWHERE[0], self._share(before) + FOUND_ELSEWHERE[1]) and self._share(
+            after & RIM
+        ) > self._share(before & RIM):
+            return blurred or Change.MOVED
+        if self._share(before) >= LOST:
+            return blurred
+        flat = np.median(glance.contrast[self.landmarks] / (look.contrast[self.landmarks] + 1e-6)) < FLAT
+        return Change.COVERED if flat else blurred or (None if loose else Change.OTHER)
+
+    def with_look(self, glance: Glance) -> UsualView:
+        """Keeps a frame that shows the first look's view, whole and sharp, in a light that is new."""
+        shares = [self._share(look.alike(glance)) for look in self.looks]
+        if not shares or max(shares) >= OTHER_LIGHT or shares[0] < LOST:
+            return self
+        whole = self._share(glance.marked) >= SURELY_SAME and glance.sharpness >= SURELY_SAME * self.sharpness
+        if not whole or glance.aligned_to(self.looks[0])[1] > MOST_SHIFT / 4:
+            return self
+        return replace(self, looks=(self.looks[0], *self.looks[1:][2 - MOST_LOOKS :], glance))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "sharpness": self.sharpness,
+            "grain": self.grain,
+            "looks": [base64.b64encode(zlib.compress(look.thumbnail.tobytes())).decode() for look in self.looks],
+            "landmarks": np.packbits(self.landmarks).tobytes().hex(),
+            "most_shift": self.most_shift,
+        }
+
+    @classmethod
+    def from_json(cls, state: Mapping[str, Any]) -> UsualView:
+        thumbnails = [np.frombuffer(zlib.decompress(base64.b64decode(look)), np.uint8) for look in state["looks"]]
+        landmarks = np.unpackbits(np.frombuffer(bytes.fromhex(state["landmarks"]), np.uint8)).reshape(RIM.shape) > 0
+        looks = tuple(Glance.of(each.reshape(SIZE[::-1])) for each in thumbnails)
+        return cls(float(state["sharpness"]), float(state["grain"]), looks, landmarks, float(state["most_shift"]))
+
+    def _share(self, tiles: Tiles) -> float:
+        return np.count_nonzero(tiles & self.landmarks) / np.count_nonzero(self.landmarks)
+
+
+def _same_backdrop(look: Glance, glance: Glance) -> bool:
+    """Whether the view is of a part before a plain backdrop, which is still there: then only the part has changed."""
+    usual = look.border
+    change = glance.border - usual
+    exposure = np.median(change)
+    unevenness, shading = np.quantile(np.abs([usual - np.roll(usual, 2), change - exposure]), 0.95, axis=1)
+    return bool(np.less((unevenness, shading, abs(exposure)), BACKDROP).all())
