@@ -23,7 +23,8 @@ WITH RECURSIVE n(i) AS (SELECT :first UNION ALL SELECT i + 1 FROM n WHERE i < :l
 INSERT INTO results (id, point, time, verdict, score, value, unit, findings, source, frame, elapsed_ms, model,
     part_type, serial, counted, width, height)
 SELECT i, 'p' || (i % :points), :start + 2.0 * i / :points, iif(i % 99991 = 0, 'fail', 'pass'), 1, 4 + i % 997 / 997.0,
-    'bar', '[{"label":null,"score":1,"box":[600,200,1300,880],"zone":null,"value":4.2,"unit":"bar"}]', '', 0, 9, 'a1b2',
+    'bar', '[{"label": null, "score": 1, "box": [600, 200, 1300, 880], "zone": null, "value": 4.2, "unit": "bar"}]',
+    '', 0, 9, 'a1b2',
     iif(i % :points = 0, 'door', NULL), iif(i % :points = 0, 'S' || i, NULL), 1, 1920, 1080 FROM n
 """
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 import ssl
 import stat
@@ -28,16 +29,13 @@ def test_a_new_site_checks_and_takes_users_and_tokens(run, tmp_path):
         assert running.http.get("/site", headers=bearer).status_code == 401
 
 
-def test_check_tries_the_cameras(run, tmp_path, cameras, dial):
-    sections = {
-        name: login(cameras.add(name, dial.at(4), fault=fault)) for name, fault in (("a", None), ("b", "password"))
-    }
-    ran = run(
-        "check",
-        write_site(tmp_path, cameras=sections, points={n: {"camera": n, "model": dial.model} for n in "ab"}),
-        "--cameras",
-    )
-    assert [line.split()[:2] for line in ran.out.splitlines()[1:]] == [["a", "pass"], ["b", "unknown"]]
+def test_the_doctor_tries_the_cameras_and_says_what_is_missing(run, tmp_path, cameras, dial):
+    sections = {n: login(cameras.add(n, dial.at(4), fault=fault)) for n, fault in (("a", None), ("b", "password"))}
+    write_site(tmp_path, cameras=sections, points={n: {"camera": n, "model": dial.model} for n in "ab"})
+    bare = {"ROUNDSMAN_BACKBONES": str(tmp_path), "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    ran = run("doctor", tmp_path, env=bare)
+    for line in ("ok +Libraries", "absent +Backbone mobilenet .*cannot be reached", "ok +Point a", "broken +Point b"):
+        assert re.search(line, ran.out)
     assert (ran.status, sections["b"]["password"] in ran.out + ran.err) == (2, False)
 
 

@@ -57,8 +57,13 @@ def _takes_batches(session: Any, graph: bytes) -> bool:
 
 
 @cache
+def has_cuda() -> bool:
+    """Whether ONNX Runtime's GPU build is installed."""
+    return CUDA in onnxruntime.get_available_providers()
+
+
 def _providers() -> list[Any]:
-    if CUDA not in onnxruntime.get_available_providers():
+    if not has_cuda():
         return [CPU]
     onnxruntime.preload_dlls()  # CUDA and cuDNN, where pip installed them
     return [(CUDA, CUDA_OPTIONS), CPU]

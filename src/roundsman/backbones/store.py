@@ -21,6 +21,17 @@ def backbone_folder() -> Path:
     return Path(os.environ.get(FOLDER_VARIABLE) or Path.home() / ".cache" / "roundsman" / "backbones")
 
 
+def hub_has(repository: str) -> bool:
+    """Whether the weights are in the hub's cache, or could be downloaded now."""
+    import huggingface_hub as hub
+
+    try:
+        cached = isinstance(hub.try_to_load_from_cache(repository, WEIGHTS_FILE), str)
+        return cached or bool(hub.get_hf_file_metadata(hub.hf_hub_url(repository, WEIGHTS_FILE)))
+    except Exception:  # the hub passes on the errors of its HTTP client, which differ by version
+        return False
+
+
 def fetch_weights(repository: str, offline_advice: str) -> Path:
     """A repository's safetensors file in the hub's cache, downloaded once with the hub's own progress bar."""
     import huggingface_hub as hub

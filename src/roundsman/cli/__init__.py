@@ -12,10 +12,12 @@ from roundsman.cli.backbones import backbones
 from roundsman.cli.cluster import cluster
 from roundsman.cli.compare import compare
 from roundsman.cli.demo import demo
+from roundsman.cli.doctor import doctor
 from roundsman.cli.evaluate import evaluate
 from roundsman.cli.gauge import gauge
 from roundsman.cli.importing import import_
 from roundsman.cli.inspect import inspect
+from roundsman.cli.move import move
 from roundsman.cli.serve import serve
 from roundsman.cli.site import backup, check, init, restore
 from roundsman.cli.teach import teach
@@ -41,6 +43,8 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     serve,
     backup,
     restore,
+    doctor,
+    move,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from roundsman.cli import options
+from roundsman.cli.move import DatabaseEnv
 
 
 def init(site: options.SiteFolder) -> None:
@@ -17,25 +18,13 @@ def init(site: options.SiteFolder) -> None:
     print(f"Made {site}. Run `roundsman serve {site}` and add cameras in the console, or edit {site / FILE_NAME}.")
 
 
-def check(
-    site: options.SiteFolder,
-    cameras: Annotated[bool, typer.Option("--cameras", help="Also fetch and inspect a frame for each point.")] = False,
-) -> None:
-    """Check a site's file and models, without changing anything."""
-    from roundsman.reports.wording import describe, printable
-    from roundsman.result import Verdict
+def check(site: options.SiteFolder) -> None:
+    """Check a site's file and models, without changing anything or asking its cameras."""
     from roundsman.site.plans import plan_site
     from roundsman.site.sitefile import read_text
-    from roundsman.site.trial import try_points
 
     plan = plan_site(site, read_text(site))
     print(f"{site} is sound: {len(plan.settings.cameras)} cameras, {len(plan.points)} points.")
-    if cameras:
-        width, unknown = max(map(len, plan.points), default=0), False
-        for name, result in try_points(plan):
-            print(f"{name:{width}}  {result.verdict:7}  {printable(describe(result))}", flush=True)
-            unknown |= result.verdict is Verdict.UNKNOWN
-        raise typer.Exit(Verdict.UNKNOWN.exit_status if unknown else 0)
 
 
 def backup(
@@ -54,10 +43,18 @@ def backup(
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="A backup.")], site: options.SiteFolder
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="A backup.")],
+    site: options.SiteFolder,
+    database: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="An empty PostgreSQL database, or `sqlite`, in place of the site's."),
+    ] = None,
+    variable: DatabaseEnv = None,
 ) -> None:
     """Unpack a backup into a new folder."""
     from roundsman.site import backup
+    from roundsman.site.moving import storage_at
+    from roundsman.site.settings import Storage
 
-    backup.restore(file, site)
+    backup.restore(file, site, Storage() if (database or "").lower() == "sqlite" else storage_at(database, variable))
     print(f"Restored {site}.")

@@ -27,6 +27,11 @@ def _covering(characters: frozenset[str]) -> str:
     return min([usual, *_installed()], key=missing) if missing(usual) else usual
 
 
+def can_write(text: str) -> bool:
+    font = FT2Font(_covering(frozenset(text)))
+    return all(font.get_char_index(ord(character)) for character in text)
+
+
 def font_for(text: str, size: int) -> ImageFont.FreeTypeFont:
     """The font that has most of the text's characters."""
     return ImageFont.truetype(_covering(frozenset(c for c in text if not c.isascii() or c.isalpha()) | {"0"}), size)
