@@ -18,6 +18,7 @@ from benchmarks.gauges_photos import HALVES, labelled_photos
 from benchmarks.harness import heading, median_ms, row
 from benchmarks.methods_cases import JOBS, Job, Method, runs
 from benchmarks.methods_classical import LEAK_METHODS, fit_leak_rule, fit_otsu, otsu_boxes
+from benchmarks.steel import other_subjects
 from roundsman.datasets.boxes import read_box_set
 from roundsman.datasets.folders import is_good
 from roundsman.frames import find_files
@@ -110,6 +111,14 @@ def readings(data: Path, job: Job, methods: Sequence[Method]) -> None:
         row(name, f"{(errors <= 2).sum()} of {len(errors)}", np.isnan(errors).sum(), (errors > 5).sum())
 
 
+def strangers(data: Path, job: Job, methods: Sequence[Method]) -> None:
+    others = other_subjects(data)
+    heading("Pictures of other subjects", "Method", "Unknown")
+    for method in methods:
+        results = in_parallel(roundsman.load(job.path(method, 0)).inspect, others)
+        row(method.name, f"{sum(result.verdict == 'unknown' for result in results)} of {len(others)}")
+
+
 def timing(job: Job, methods: Sequence[Method]) -> None:
     files = job.splits[0][:: max(1, len(job.splits[0]) // TIMED_PICTURES)][:TIMED_PICTURES]
     for method in methods:
@@ -143,5 +152,5 @@ if __name__ == "__main__":
             timing(job, chosen)
             continue
         (detectors if job.kind == "detect" else classifiers)(job, chosen, baselines)
-        if job.name == "gauges":
-            readings(arguments.data.resolve(), job, chosen)
+        if more := {"gauges": readings, "steel": strangers}.get(job.name):
+            more(arguments.data.resolve(), job, chosen)

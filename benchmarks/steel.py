@@ -38,12 +38,14 @@ def split(images: Path, count: int, seed: int, folder: Path) -> list[Path]:
     return test
 
 
+def other_subjects(data: Path) -> list[np.ndarray]:
+    return [resize(read_frame(f).grey, SIDE, SIDE) for name in OTHER_SUBJECTS for f in find_files(data / name)[1:40:2]]
+
+
 def accuracy(data: Path, scratch: Path) -> None:
     columns = ("Pictures a class", "Backbone", "Accuracy", "Worst split", "Even files alone", "Other subjects unknown")
     heading(f"NEU, mean of {SPLITS} splits", *columns)
-    others = [
-        resize(read_frame(f).grey, SIDE, SIDE) for name in OTHER_SUBJECTS for f in find_files(data / name)[1:40:2]
-    ]
+    others = other_subjects(data)
     for count in (180, 10, 5):
         whole, even, refused, backbones = [], [], [], set()
         for seed in range(SPLITS):

@@ -118,13 +118,14 @@ def _plan(kind: str, name: str, epochs: int | None) -> dict[str, Any]:
 
 
 def choose_test_files(kind: str, data: Path, seed: int, *, whole: bool = False) -> list[Path]:
-    """A detector's `test/` folder if it has one; otherwise a share of each class, with copies kept together."""
+    """The `test/` folder of a kind that knows one; otherwise a share of each class, with copies kept together."""
     if kind == "detect":
         pictures = read_box_set(data)
         if given := pictures.split("test").examples.items:
             return [item.path for item in given]
         items, labels = pictures.examples.items, pictures.first_classes
     else:
+        whole = whole or (kind == "leak" and (data / "test").is_dir())
         files: Any = (
             class_folders(data) if kind == "classify" else good_and_bad(data, split="test" if whole else "train")
         )
@@ -163,24 +164,29 @@ def _evaluation(
 ) -> Evaluation:
     measures = {
         "accuracy": ("mAP50" if kind == "detect" else "Accuracy", "{:.1%}"),
-        "teach_s": ("Time to teach", "{:,.1f} s"),
-        "inspect_ms": ("Time per picture", "{:,.1f} ms"),
+        "teach_s": ("Teaching", "{:,.1f} s"),
+        "inspect_ms": ("A picture", "{:,.1f} ms"),
         "size_mb": ("Size", "{:,.1f} MB"),
     }
     header = ["Method", *(title for title, _ in measures.values())]
     rows = [[trial.method, *(_cell(trial, key, form) for key, (_, form) in measures.items())] for trial in trials]
-    lines = [f"Every method was taught without the same {tested} files, and tested on them."]
+    lines = [f"Every method was tested on the same {tested} files, which none was taught from."]
     if kind != "detect":
         lines.append("An unknown counts as wrong. Methods whose intervals overlap widely may be equally accurate.")
         header[2:2] = ["95% interval", "Unknown"]
         for row, trial in zip(rows, trials, strict=True):
-            row[2:2] = [" to ".join(map(percent, trial.accuracy_interval or ())) or "-", _cell(trial, "unknown", "{}")]
+            row[2:2] = [
+                "-".join(map(percent, trial.accuracy_interval or ())).replace("%", "", 1) or "-",
+                _cell(trial, "unknown", "{}"),
+            ]
 
     def illustrate() -> Iterator[Gallery]:
         from roundsman.reports.plots import plot_url
 
         size_in = 6.0, 0.8 + 0.45 * len(trials)
-        charts = [(plot_url(partial(_bars, trials, key, *each), size_in), each[0]) for key, each in measures.items()]
+        charts = [
+            (plot_url(partial(_bars, trials, key, form), size_in), name) for key, (name, form) in measures.items()
+        ]
         yield Gallery("Side by side", charts, wide=True)
         yield from galleries
 
@@ -192,10 +198,10 @@ def _cell(trial: Trial, key: str, form: str) -> str:
     return "-" if (value := getattr(trial, key)) is None else form.format(value)
 
 
-def _bars(trials: Sequence[Trial], key: str, title: str, form: str, axes: Axes) -> None:
+def _bars(trials: Sequence[Trial], key: str, form: str, axes: Axes) -> None:
     bars = axes.barh([trial.method for trial in trials], [getattr(trial, key) or 0 for trial in trials], height=0.6)
     axes.bar_label(bars, [_cell(trial, key, form) for trial in trials], padding=4)
     axes.invert_yaxis()
     axes.margins(x=0.2)
     axes.spines["bottom"].set_visible(False)
-    axes.set(xticks=[], title=title)
+    axes.set(xticks=[])

@@ -35,6 +35,7 @@ def _curve(record: dict[str, Any], key: str, title: str) -> str:
                 axes.plot([each["epoch"] for each in checks], [each[column] for each in checks], style, label=name)
         axes.axvline(record["kept_epoch"], color="black", linestyle=":", label="kept")
         axes.set(xlabel="Epoch", ylabel=title, xlim=(0, None), ylim=(0, None if key == "loss" else 1.02))
+        axes.locator_params("x", integer=True)
         axes.legend(frameon=False)
 
     return plot_url(draw)

@@ -61,7 +61,10 @@ def train(
     size, labels = (recipe.side or 0,) * 2, lesson.labels
     views = tuple(View(layout, zone, size) for zone in layout.zones or (None,))
     pictures, least_coherence = _cut(lesson, views)
-    _, first, inverse = np.unique(lesson.digests, return_index=True, return_inverse=True)
+    # A copy in another class is another picture here, so that every class keeps one to teach from.
+    _, first, inverse = np.unique(
+        np.char.add(lesson.digests, labels.astype(str)), return_index=True, return_inverse=True
+    )
     groups, (validation, test) = lesson.groups(first[inverse]), recipe.shares
     if tested_elsewhere:
         validation, test = validation / (1 - test), 0

@@ -154,7 +154,9 @@ class Classifier(Model):
         return [[next(tiles) for _ in row] for row in grid]
 
     def _judge_tiles(self, frame: Frame) -> Result:
-        rows = self.inspect_tiles(frame)
+        return self.result_of_tiles(self.inspect_tiles(frame))
+
+    def result_of_tiles(self, rows: list[list[Finding | None]]) -> Result:
         findings = tuple(merge_tiles([tile for row in rows for tile in row], len(rows[0])))
         if not any(self.passing):
             return Result.unknown(NO_CLEAN_CLASS, findings=findings)
