@@ -15,12 +15,14 @@ from roundsman.records import AlarmEvent, Record
 from roundsman.site.rounds import MemoryKey
 from roundsman.site.store import Store, StoreError
 from roundsman.site.store.alarms import Entry, write_events
+from roundsman.site.store.coils import write_coils
 from roundsman.site.store.database import put
 from roundsman.site.store.pictures import Kept, write_files
 from roundsman.site.store.results import write_results
 from roundsman.site.store.retention import keep_reserve
 from roundsman.site.store.tables import memory, pictures, results
 from roundsman.site.store.trends import last_summarised
+from roundsman.site.strip.coil import CoilChange
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ class Batch:
     events: list[AlarmEvent] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     memory: dict[MemoryKey, Any] = field(default_factory=dict)
+    coils: list[tuple[str, CoilChange]] = field(default_factory=list)  # each with its point
     kept: list[Kept] = field(default_factory=list)
     picture_rows: list[dict[str, Any]] = field(default_factory=list)
 
@@ -66,7 +69,7 @@ class Ledger:
         self._remember(batch)
         routine = self.keeps_routine_pictures and self.has_room and not self.problem
         rows = write_files(self._store, [each for each in batch.kept if each.alarm_id or routine])
-        self._unsaved += Batch(batch.records, batch.events, batch.entries, batch.memory, picture_rows=rows)
+        self._unsaved += Batch(batch.records, batch.events, batch.entries, batch.memory, batch.coils, picture_rows=rows)
         del self._unsaved.records[:-MOST_UNSAVED_RESULTS]
         if self._unsaved and time.monotonic() >= self._retry_at:
             try:
@@ -105,6 +108,7 @@ class Ledger:
         parts = [{"owner": owner, "part": part, "value": value} for (owner, part), value in batch.memory.items()]
         with self._store.write() as connection:
             write_results(connection, batch.records)
+            write_coils(connection, batch.coils)
             write_events(connection, batch.events, batch.entries)
             put(connection, pictures, batch.picture_rows)
             put(connection, memory, [each for each in parts if each["value"] is not None])

@@ -12,7 +12,10 @@ from roundsman.errors import RoundsmanError
 from roundsman.geometry import Layout
 from roundsman.inspections import load
 from roundsman.inspections.model import Model
+from roundsman.site.fixture import EmptyPicture
 from roundsman.site.judges import open_judge
+from roundsman.site.linechecks import valueless_sources
+from roundsman.site.output_checks import unready_outputs
 from roundsman.site.rules import check_rule
 from roundsman.site.settings import Camera, Point, Settings
 from roundsman.site.sitefile import FILE_NAME, Problem, SettingsError, parse_settings, unset_variables
@@ -45,6 +48,7 @@ class PointPlan:
     versions: Mapping[str | None, str]  # of its models, by part type
     layout: Layout
     zones: tuple[str, ...]  # of all its models
+    empty: tuple[EmptyPicture, ...] = ()
 
     def models(self, by_version: Callable[[str], Model]) -> dict[str | None, tuple[str, Model]]:
         return {part_type: (version, by_version(version)) for part_type, version in self.versions.items()}
@@ -56,6 +60,11 @@ class CameraPlan:
     settings: Camera
     folder: Path  # the site's
     points: tuple[PointPlan, ...]  # those switched on
+
+    @property
+    def versions(self) -> set[str]:
+        """Of its points' models."""
+        return {version for point in self.points for version in point.versions.values()}
 
 
 @dataclass(frozen=True)
@@ -104,7 +113,7 @@ def model_path(folder: Path, typed: str) -> Path:
 def plan_site(folder: Path, text: str, shelf: ModelShelf | None = None) -> SitePlan:
     """Raises, with every problem and its place, unless the whole site can run."""
     settings, shelf = parse_settings(folder, text), shelf or ModelShelf()
-    problems: list[Problem] = list(unset_variables(settings))
+    problems: list[Problem] = list(unset_variables(settings)) or list(unready_outputs(folder, settings))
     points: dict[str, PointPlan] = {}
     models: dict[str, ModelFile] = {}
     for name, point in settings.points.items():
@@ -115,12 +124,15 @@ def plan_site(folder: Path, text: str, shelf: ModelShelf | None = None) -> SiteP
             judge = open_judge(point, {part: (file.version, file.model) for part, file in files.items()})
             key = ("alarm",)
             check_rule(point.alarm, judge)
+            key, taught = ("empty",), [file.model for file in files.values()]
+            empty = tuple(EmptyPicture.read(model_path(folder, typed), taught) for typed in point.empty)
         except RoundsmanError as error:
             problems.append((("points", name, *key), str(error)))
             continue
         versions = {part: file.version for part, file in files.items()}
-        points[name] = PointPlan(name, point, judge.kind, versions, judge.layout(None), judge.zones)
+        points[name] = PointPlan(name, point, judge.kind, versions, judge.layout(None), judge.zones, empty)
         models |= {file.version: file for file in files.values()}
+    problems += valueless_sources(settings, {name: plan.kind for name, plan in points.items()})
     if problems:
         raise SettingsError(folder / FILE_NAME, text, problems)
     watched = defaultdict(list)

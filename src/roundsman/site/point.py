@@ -8,13 +8,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from roundsman.cameras.camera import Fault
+from roundsman.cameras.camera import Fault, Shot
 from roundsman.cameras.health import ViewHealth
+from roundsman.cameras.usual import Change
 from roundsman.frames import Frame
+from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.inspections.model import Model
 from roundsman.records import Cause, Record
 from roundsman.result import Result, Verdict
 from roundsman.site import pictures
+from roundsman.site.drift import Drift
+from roundsman.site.fixture import EMPTY, Fixture, shows_a_part
 from roundsman.site.judges import open_judge
 from roundsman.site.judges.judge import Judged, Occasion
 from roundsman.site.latch import Condition, Latch
@@ -22,6 +26,7 @@ from roundsman.site.plans import PointPlan
 from roundsman.site.rounds import Job, MemoryKey, Report, View, of_point
 from roundsman.site.rules import Rule
 from roundsman.site.settings import Camera
+from roundsman.site.tour import Sight, Tour
 from roundsman.site.unchanged import COSTLY_KINDS, Unchanged
 
 log = logging.getLogger(__name__)
@@ -43,8 +48,14 @@ class PointWatcher:
     """One thread at a time hands it frames; any may call `picture`."""
 
     def __init__(
-        self, plan: PointPlan, camera: Camera, models: Callable[[str], Model], memory: Mapping[str, Any]
+        self,
+        plan: PointPlan,
+        camera: Camera,
+        models: Callable[[str], Model],
+        memory: Mapping[str, Any],
+        tour: Tour,
     ) -> None:
+        """All the points of one camera are given the same `tour`, and join it if they have a preset."""
         self.name, self.settings = plan.name, plan.settings
         self.job = Job(*memory.get("job", ()))
         self._camera, self._stored = camera, dict(memory)
@@ -60,6 +71,16 @@ class PointWatcher:
             view["state"] if view.get("of") == self._view_of else None,
             own_view_check=self._judge.own_view_check,
         )
+        self._sight: Sight | None = None
+        if plan.settings.preset and plan.settings.is_taught:
+            self._sight_of = f"{camera.shown_url} {plan.settings.preset}"
+            learnt = sight["state"] if (sight := memory.get("sight")) and sight["of"] == self._sight_of else None
+            taught_by = [model for _, model in plan.models(models).values()]
+            self._sight = Sight(plan.settings.preset, taught_by, plan.layout, tour, learnt)
+        self._fixture = Fixture(plan.empty)
+        self._drift = Drift({} if plan.settings.drift is False else plan.versions, memory.get("drift"))
+        self._judged: Judged | None = None
+        self._job_moved_on = False
         self._unchanged = Unchanged(self._judge.judge)
         self._latest: Seen | None = None
         self._good: Seen | None = None
@@ -71,21 +92,22 @@ class PointWatcher:
     def inspect(self, frame: Frame, occasion: Occasion, *, is_part: bool) -> Report:
         now = occasion.shot.time
         try:
-            cause = self._health.check(occasion.shot, frame)
-            judge = self._judge if is_part or self._judge.kind not in COSTLY_KINDS else self._unchanged
-            judged = Judged(Result.unknown(cause)) if cause else judge.judge(frame, occasion)
+            judged = self._look(frame, occasion, is_part)
             if judged.result.verdict is Verdict.PASS:
                 self._health.learn(frame, now)
         except Exception:
             log.exception("%s: %s", self.name, OWN_FAULT)
-            judged = Judged(Result.unknown(OWN_FAULT))
+            judged = self._judge.pass_over(occasion, frame, OWN_FAULT)
         if judged.counted:
             self._rule.step(judged.result, now)
         result = replace(self._rule.limited(judged.result), source=occasion.shot.name, frame=frame.index)
-        record = Record(
-            0, self.name, now, result, judged.model, occasion.part_type, occasion.serial, judged.counted, frame.size
-        )
+        serial = judged.serial or occasion.serial
+        record = Record(0, self.name, now, result, judged.model, occasion.part_type, serial, judged.counted, frame.size)
+        if judged is not self._judged:  # a repeated result is nothing new
+            self._chart(record, is_part)
+        self._judged = judged
         self._note_sight(None, None if judged.excused or result.verdict is not Verdict.UNKNOWN else result.reason, now)
+        self.is_blind |= self._sight is not None and self._sight.scene is None
         self._latest = seen = Seen(occasion, record)
         report = self._report(record, lambda: self._evidence(seen, frame))
         if result.verdict is Verdict.PASS and not self._rule.standing:
@@ -95,9 +117,27 @@ class PointWatcher:
         self._kept = record
         return replace(report, picture=pictures.as_file(occasion.shot, frame))
 
-    def fail(self, reason: str, fault: Fault, now: float, job: Job, *, counted: bool, source: str = "") -> Report:
-        """There was no frame."""
-        result = Result.unknown(reason, source=source)
+    def is_astray(self, frame: Frame) -> bool:
+        """Whether the camera has missed this point's preset."""
+        return bool(self._sight and (doubt := self._sight.doubt(frame)) and doubt.missed)
+
+    def job_for(self, asked: Job) -> Job:
+        """What a trigger leaves unsaid is what the point was last set to. A coil stays until another is named."""
+        job = Job(asked.part_type or self.job.part_type, asked.serial or self.job.serial)
+        if self.settings.strip and any(asked):
+            self.job, self._job_moved_on = job, True
+        return job
+
+    def interrupt(self) -> None:
+        self._judge.interrupt()
+
+    def fail(
+        self, reason: str, fault: Fault, now: float, job: Job, *, counted: bool, shot: Shot | None = None
+    ) -> Report:
+        """There was no frame: no shot came, or this one could not be decoded."""
+        result = Result.unknown(reason, source=shot.name if shot else "")
+        if shot:
+            job = job._replace(serial=self._judge.pass_over(Occasion(shot, *job), None, reason).serial or job.serial)
         self._rule.step(result, now)
         self._note_sight(fault, reason, now)
         self._latest = None
@@ -118,8 +158,12 @@ class PointWatcher:
             "rule": self._rule.state,
             "blind": self._blind.state,
             "view": {"of": self._view_of, "state": view} if view else None,
+            "sight": {"of": self._sight_of, "state": self._sight.state} if self._sight and self._sight.state else None,
+            "drift": self._drift.state,
         }
         changed = {part: value for part, value in parts.items() if value != self._stored.get(part)}
+        if self._job_moved_on:  # otherwise it is the site that keeps the job
+            changed["job"], self._job_moved_on = list(self.job), False
         self._stored |= changed
         return {(of_point(self.name), part): value for part, value in changed.items()}
 
@@ -130,7 +174,30 @@ class PointWatcher:
         if longest is None:
             return pictures.as_file(seen.occasion.shot)
         frame = seen.occasion.shot.decode()
+        if view == "marked":
+            return pictures.marked(frame, seen.record.result, self._judge.layout(seen.occasion.part_type), longest)
         return self._drawn(seen, frame, longest) if view == "drawn" else pictures.plain(frame, longest)
+
+    def _look(self, frame: Frame, occasion: Occasion, is_part: bool) -> Judged:
+        cause = self._health.check(occasion.shot, frame)
+        if cause is None or cause in tuple(Change):  # a sound picture, if not of the usual view
+            if self._sight and (doubt := self._sight.visit(frame)):
+                unclear = cause in (Change.COVERED, Change.BLURRED)
+                return Judged(Result.unknown(str(cause) if unclear else doubt.reason), excused=doubt.learning)
+            if self._fixture.looks_empty(frame):
+                model = self._judge.model_for(occasion.part_type)
+                if not (model and shows_a_part(model, frame)):
+                    return Judged(Result.unknown(EMPTY), counted=False, excused=True)
+        if cause:
+            return self._judge.pass_over(occasion, frame, cause)
+        judge = self._judge if is_part or self._judge.kind not in COSTLY_KINDS else self._unchanged
+        return judge.judge(frame, occasion)
+
+    def _chart(self, record: Record, is_part: bool) -> None:
+        """Unless asked, only parts: scheduled frames may all be of one thing, and then they say nothing of a spread."""
+        asked, model = self.settings.drift, self._judge.model_for(record.part_type)
+        if model and (asked or (asked is None and is_part and self._judge.kind == "anomaly")):
+            self._drift.step(record, model.threshold if isinstance(model, AnomalyModel) else None)
 
     def _note_sight(self, fault: Fault | None, reason: str | None, now: float) -> None:
         self._fault, self.is_blind = fault, reason is not None
@@ -142,6 +209,7 @@ class PointWatcher:
 
     def _conditions(self) -> dict[Cause, Condition]:
         standing = {Cause.INSPECTION: self._rule.standing, Cause.CAMERA: self._blind.standing}
+        standing[Cause.DRIFT] = self._drift.standing
         return {cause: condition for cause, condition in standing.items() if condition}
 
     def _report(self, record: Record | None, evidence: Callable[[], dict[View, bytes]]) -> Report:
@@ -152,7 +220,9 @@ class PointWatcher:
         except Exception:  # an alarm without its picture is still an alarm
             log.exception("%s: the evidence could not be drawn", self.name)
             views = {}
-        return Report(self.name, record, self._reported, self._fault, evidence=views)
+        return Report(
+            self.name, record, self._reported, self._fault, evidence=views, coils=self._judge.take_coil_changes()
+        )
 
     def _evidence(self, seen: Seen, frame: Frame) -> dict[View, bytes]:
         self._kept = seen.record

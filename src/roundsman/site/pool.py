@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from itertools import count
 from math import inf
@@ -11,12 +12,15 @@ from typing import Any, TypeVar
 
 import cv2
 
-from roundsman.progress import WORKER, thread_count
+from roundsman.progress import WORKER, in_parallel, thread_count
 
+Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 THREADS_A_CORE = 2  # so that a quick frame need not wait for the end of a slow one
 AT_ONCE = -1e9  # a patience that puts work ahead of all that is scheduled
+
+_own = threading.local()  # in a pool's thread, that pool
 
 
 class Pool:
@@ -44,6 +48,7 @@ class Pool:
             thread.join()
 
     def _work(self) -> None:
+        _own.pool = self
         while True:
             _, _, work, future = self._queue.get()
             if work is None:
@@ -53,3 +58,30 @@ class Pool:
             except Exception as error:
                 future.set_exception(error)
             del work, future  # they hold a frame
+
+
+def shared_out(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """One large frame's pieces, on all idle cores. The caller takes them too, so it never waits for a thread."""
+    if (pool := getattr(_own, "pool", None)) is None:
+        return list(in_parallel(work, items))
+    futures = [Future[Outcome]() for _ in items]
+    waiting = deque(zip(items, futures, strict=True))
+
+    def take(helping: bool) -> bool:
+        try:
+            item, future = waiting.popleft()
+        except IndexError:
+            return False
+        try:
+            future.set_result(work(item))
+        except Exception as error:
+            future.set_exception(error)
+        if helping and waiting:  # from the back of the queue, so that other cameras have their turn
+            pool.submit(lambda: take(True))
+        return True
+
+    for _ in range(min(thread_count(), len(items)) - 1):
+        pool.submit(lambda: take(True))
+    while take(False):
+        pass
+    return [future.result() for future in futures]

@@ -86,6 +86,22 @@ class Recorder:
         if round_.urgent or self._rounds.qsize() > MOST_WAITING_ROUNDS // 8:
             self._urgent.set()
 
+    def catch_up(self) -> None:
+        """Take in the rounds that have been sent, so that the next `check_in` gives all that they remember."""
+        with self._lock:
+            self._tick()
+
+    def lose(self, cameras: Mapping[str, str]) -> None:
+        """These cameras have no watcher, for these reasons. Their points are unknown until they report again."""
+        with self._lock:
+            self._tick()
+            plans, heard, now = self.board.plan.cameras, self.board.heard, time.time()
+            for camera in cameras.keys() & plans.keys():
+                for name in (point.name for point in plans[camera].points):
+                    _, since = heard[name].lost or ("", now)
+                    heard[name] = replace(heard[name], lost=(cameras[camera], since))
+            self.heard = dict(heard)
+
     def ticket(self) -> tuple[int, Future[list[Record]]]:
         """A number for a trigger, and where its results will come once they are stored. Cancel it to give up."""
         number, answer = next(self._numbers), Future[list[Record]]()
@@ -177,6 +193,7 @@ class Recorder:
         if record := report.record:
             self.ledger.last_result_id += 1
             batch.records.append(record := replace(record, id=self.ledger.last_result_id))
+        batch.coils += [(report.point, change) for change in report.coils]
         self.board.hear(report, record, now)
         events = list(self.board.reconcile(self._book, report.point, now))
         batch.events += events

@@ -12,13 +12,15 @@ from roundsman.inspections.model import Model
 from roundsman.records import Cause, Record
 from roundsman.site.judges.judge import Signal
 from roundsman.site.latch import Condition
+from roundsman.site.machines import Fleet
 from roundsman.site.plans import CameraPlan
+from roundsman.site.strip.coil import CoilChange
 
 if TYPE_CHECKING:
     from roundsman.site.watcher import CameraWatcher
 
 Answer = TypeVar("Answer")
-View = Literal["raw", "drawn", "good"]
+View = Literal["raw", "drawn", "marked", "good"]
 MemoryKey = tuple[str, str]  # its owner, and which part of the owner's memory it is
 
 CHECK_EVERY_S = 10.0  # a point that waits for triggers or files has its camera checked, and reports, this often
@@ -59,6 +61,7 @@ class Report:
     late: bool = False
     picture: bytes | None = None  # the frame, to keep with the result
     evidence: Mapping[View, bytes] = field(default_factory=dict)  # when a condition has just risen
+    coils: tuple[CoilChange, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,9 @@ class Crew(Protocol):
 
     def stop(self, camera: str) -> None: ...
 
-    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer]) -> Future[Answer]:
-        """Run a call, which can be pickled, where the camera's watcher is."""
+    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer], *, slow: bool = False) -> Future[Answer]:
+        """Run a call, which can be pickled, where the camera's watcher is. All but `slow` ones run in order."""
+
+    def fleet(self) -> Fleet: ...
 
     def close(self) -> None: ...

@@ -13,8 +13,10 @@ import tzlocal
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, field_validator, model_validator
 
 from roundsman.cameras.settings import CameraSettings
+from roundsman.outputs.settings import OutputSettings
 from roundsman.outputs.signals import SignalSettings
 from roundsman.settings import SECONDS, AnyCase, Duration, Priority, Section
+from roundsman.site.linesettings import LINE_THERMAL_KEYS, LineKeys
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 LABEL = r"[a-zA-Z0-9]([a-zA-Z0-9_.-]{0,61}[a-zA-Z0-9])?"  # of a machine, as Ray allows it
@@ -145,7 +147,7 @@ class AlarmRule(Section):
         return self
 
 
-class Point(Section):
+class Point(LineKeys):
     camera: str
     model: str | None = None
     models: dict[Name, str] = {}
@@ -188,10 +190,14 @@ class Point(Section):
         if self.kind == "thermal":
             if self.models:
                 raise ValueError("a thermal point takes one `model`, or none")
+            if self.strip:
+                raise ValueError("`strip` needs a classify model")
         elif not (self.model or self.models or self.kind):
             raise ValueError('it needs a `model`, or a `kind` such as "thermal" or "leak"')
         elif foreign := [
-            key for key in (*("zones", "ignore") * self.is_taught, *THERMAL_KEYS) if key in self.model_fields_set
+            key
+            for key in (*("zones", "ignore") * self.is_taught, *THERMAL_KEYS, *LINE_THERMAL_KEYS)
+            if key in self.model_fields_set
         ]:
             raise ValueError(f'`{foreign[0]}` belongs to kind = "thermal"; other points take theirs from the model')
         return self
@@ -211,11 +217,6 @@ class Point(Section):
         return (
             self.location.replace("\N{FULLWIDTH COMMA}", ",").partition(",")[0] if self.area is None else self.area
         ).strip()
-
-    @property
-    def signals(self) -> frozenset[str]:
-        """The signals that its watcher must be told of. Another point's value is the signal `point/NAME`."""
-        return frozenset()
 
 
 class Suppression(Section):
@@ -243,5 +244,6 @@ class Settings(Section):
     storage: Storage = Storage()
     cameras: dict[Name, Camera] = {}
     points: dict[Name, Point] = {}
+    outputs: dict[Name, OutputSettings] = {}
     signals: dict[Name, SignalSettings] = {}
     suppress: dict[Name, Suppression] = {}

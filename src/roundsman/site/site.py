@@ -56,6 +56,7 @@ class Site:
             plan = plan_site(self.folder, text, self._shelf)
             self.store = Store(self.folder, plan.settings.storage)
             stack.callback(self.store.close)
+            self.store.hold()
             self.users = Users(self.store)
             self.recorder = Recorder(self.store, plan, self.events)
             self.alarms = AlarmDesk(self.store, self.recorder)
@@ -86,7 +87,8 @@ class Site:
 
     def _start_services(self, stack: ExitStack) -> None:
         """What must be listening before the first round is recorded, and until after the last."""
-        self.outputs = Outputs()
+        self.outputs = Outputs(self)
+        stack.callback(self.outputs.stop)
 
     @property
     def plan(self) -> SitePlan:
@@ -124,11 +126,16 @@ class Site:
 
     def accept_view(self, point: str, who: str) -> None:
         """Forget how a point's picture used to look, after its camera was moved or changed on purpose."""
+        homes = ["judge"] if self.points.watched(point).sway else []
+        self.forget(point, ["view", "sight", *homes], Entry(time.time(), "view accepted", who, point))
+
+    def forget(self, point: str, parts: list[str], entry: Entry) -> None:
+        """Drop parts of a point's memory, so that they are learnt again."""
         with self._changing:
             camera = self.points.watched(point).camera
             self.recorder.replan(self.plan, [camera])
             try:
-                self.recorder.note(Entry(time.time(), "view accepted", who, point), {(of_point(point), "view"): None})
+                self.recorder.note(entry, {(of_point(point), part): None for part in parts})
             finally:
                 self.crew.start(self.plan.cameras[camera])
 

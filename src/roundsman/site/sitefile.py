@@ -14,6 +14,8 @@ from pydantic_core import ErrorDetails
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.limits import MAX_SITE_BYTES
+from roundsman.site.linechecks import loose_line_ends
+from roundsman.site.output_checks import loose_outputs
 from roundsman.site.settings import Settings, suggestion
 
 FILE_NAME = "site.toml"
@@ -97,12 +99,14 @@ def unset_variables(section: Any, place: Place = ()) -> Iterator[Problem]:
 
 
 def _loose_ends(settings: Settings) -> Iterator[Problem]:
+    yield from loose_outputs(settings)
     for name, point in settings.points.items():
         if point.camera not in settings.cameras:
             hint = suggestion(point.camera, settings.cameras)
             yield ("points", name, "camera"), f'there is no camera "{point.camera}"{hint}'
         elif point.preset and settings.cameras[point.camera].pushes:
             yield ("points", name, "preset"), f'the camera "{point.camera}" cannot be moved'
+    yield from loose_line_ends(settings)
     areas = {point.in_area.casefold() for point in settings.points.values()}
     for name, rule in settings.suppress.items():
         if rule.area.strip().casefold() not in areas:

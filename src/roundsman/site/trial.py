@@ -14,6 +14,7 @@ from roundsman.result import Result
 from roundsman.site.judges.judge import Occasion
 from roundsman.site.plans import CameraPlan, SitePlan
 from roundsman.site.point import PointWatcher
+from roundsman.site.tour import Tour
 
 CAMERAS_AT_ONCE = 16
 
@@ -36,8 +37,10 @@ def try_points(plan: SitePlan) -> Iterator[tuple[str, Result]]:
     def try_camera(camera: CameraPlan) -> list[tuple[str, Result]]:
         shots: dict[str | None, Shot] = {}
         found: list[tuple[str, Result]] = []
-        for point in camera.points:
-            watcher = PointWatcher(point, camera.settings, lambda version: plan.models[version].model, {})
+        tour = Tour(learns=False)
+        models = {version: plan.models[version].model for version in camera.versions}
+        watchers = [PointWatcher(point, camera.settings, models.__getitem__, {}, tour) for point in camera.points]
+        for point, watcher in zip(camera.points, watchers, strict=True):
             preset = point.settings.preset
             try:
                 shots[preset] = shots.get(preset) or take_shot(camera.settings, camera.folder, preset)

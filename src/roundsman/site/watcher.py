@@ -19,6 +19,7 @@ from roundsman.site.judges.judge import Occasion, Signal
 from roundsman.site.point import OWN_FAULT, PointWatcher
 from roundsman.site.pool import AT_ONCE, Pool
 from roundsman.site.rounds import CHECK_EVERY_S, Job, Link, MemoryKey, Report, Round, Trigger, View, of_camera, of_point
+from roundsman.site.tour import Tour
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +34,9 @@ class CameraWatcher:
         orders = link.check_in(camera)
         self.name, self._epoch, self._link, self._pool = camera, orders.epoch, link, pool
         self._settings, self._signals = orders.plan.settings, dict(orders.signals)
+        tour = Tour()
         self._points = {
-            plan.name: PointWatcher(plan, self._settings, link.model, orders.memory.get(of_point(plan.name), {}))
+            plan.name: PointWatcher(plan, self._settings, link.model, orders.memory.get(of_point(plan.name), {}), tour)
             for plan in orders.plan.points
         }
         receipts = orders.memory.get(of_camera(camera), {})
@@ -135,6 +137,7 @@ class CameraWatcher:
             return self._pool.submit(partial(self._inspect, shot, points, trigger), AT_ONCE).result()
         assert self._camera is not None
         fetch = partial(self._camera.fetch, preset=points[0].settings.preset)
+        fetch = partial(self._arrived, fetch, points) if points[0].settings.preset else fetch
         try:
             if trigger is None:
                 oldest_s = max(OLDEST_S, min(map(self._interval_s, points)))
@@ -143,6 +146,19 @@ class CameraWatcher:
             return self._pool.submit(partial(self._inspect, _taken(fetch), points, trigger), AT_ONCE).result()
         except CameraError as error:
             return self._failed(points, error, trigger, counted=trigger is not None or bool(points[0].settings.every))
+
+    def _arrived(self, fetch: Callable[[], Shot | None], points: Sequence[PointWatcher]) -> Shot:
+        """A move that goes astray is made once more. The points check the frame again, whichever it is."""
+        try:
+            shot = _taken(fetch)
+            if not self._pool.submit(lambda: any(p.is_astray(shot.decode()) for p in points), AT_ONCE).result():
+                return shot
+        except UnreadableError:
+            pass
+        except CameraError as error:
+            if error.fault is not Fault.UNUSABLE:
+                raise
+        return _taken(fetch)
 
     def _inspect_if_fresh(
         self, fetch: Callable[[], Shot | None], points: Sequence[PointWatcher], oldest_s: float
@@ -159,6 +175,8 @@ class CameraWatcher:
         try:
             shot = self._camera.fetch()
         except CameraError as error:
+            for point in points:
+                point.interrupt()
             if now >= min(self._due.values()):
                 reports = self._failed(points, error, None)
             self._wake.clear()
@@ -184,7 +202,7 @@ class CameraWatcher:
         try:
             frame = shot.decode()
         except UnreadableError as error:
-            return self._failed(points, CameraError(error.cause), trigger, counted=True, source=shot.name)
+            return self._failed(points, CameraError(error.cause), trigger, counted=True, shot=shot)
         is_part = trigger is not None or self._settings.pushes
         return [
             point.inspect(frame, Occasion(shot, *_job(point, trigger), self._signals), is_part=is_part)
@@ -198,10 +216,10 @@ class CameraWatcher:
         trigger: Trigger | None,
         *,
         counted: bool = False,
-        source: str = "",
+        shot: Shot | None = None,
     ) -> list[Report]:
         now = time.time()
-        return [p.fail(str(error), error.fault, now, _job(p, trigger), counted=counted, source=source) for p in points]
+        return [p.fail(str(error), error.fault, now, _job(p, trigger), counted=counted, shot=shot) for p in points]
 
     def _send(
         self,
@@ -229,6 +247,4 @@ def _taken(fetch: Callable[[], Shot | None]) -> Shot:
 
 
 def _job(point: PointWatcher, trigger: Trigger | None) -> Job:
-    """What a trigger leaves unsaid is what the point was last set to."""
-    asked = trigger.job if trigger else Job()
-    return Job(asked.part_type or point.job.part_type, asked.serial or point.job.serial)
+    return point.job_for(trigger.job if trigger else Job())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -14,18 +14,20 @@ import numpy as np
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Picture
 from roundsman.frames.thermal.radiometry import Celsius, Thermogram
-from roundsman.geometry import Layout
+from roundsman.geometry import Box, Layout, Zone
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.model import Model, inspect_picture
 from roundsman.inspections.thermal.grading import PASSING, Grading
+from roundsman.inspections.thermal.line import Line, centres, warm_blobs
 from roundsman.inspections.thermal.regions import Region, estimate_ambient, hot_spots, in_box, in_zone
-from roundsman.inspections.thermal.temperatures import Corrections, mend
+from roundsman.inspections.thermal.temperatures import Corrections, mend, with_emissivity
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
 
 UNIT = "°C"
 HOT_SPOT, COMPONENT = "hot spot", "component"
 LEAST_CORE_PX = 7  # a 5 x 5 target has 9 pixels inside its rim; a smaller one reads low
 LEAST_SPOT_PX = 20
+SAME_THING = 0.3  # the IoU of two boxes around it
 MOST_UNREAD = 0.2  # of a component's box
 
 
@@ -39,6 +41,10 @@ class ThermalSurvey:
     detector: Detector | None = None
     ambient_c: float | None = None
     expected: int = 1
+    ambient_zone: Zone | None = None  # whose median is the ambient temperature
+    line: Line | None = None  # with one, components are followed as they sway, and a finding's zone is its name
+    emissivities: Mapping[str, float] = field(default_factory=dict)  # by zone
+    camera_emissivity: float | None = None  # that temperatures which are already worked out were worked out with
 
     @classmethod
     def set_up(
@@ -75,9 +81,16 @@ class ThermalSurvey:
         if isinstance(thermogram, str):
             return Result.unknown(thermogram)
         celsius = mend(thermogram.celsius)
-        ambient_c = estimate_ambient(celsius) if self.ambient_c is None else self.ambient_c
+        if self.ambient_zone:
+            readings = thermogram.celsius[self.ambient_zone.mask(*frame.size)]
+            if np.isnan(readings).mean() > MOST_UNREAD:
+                return Result.unknown(f"zone {self.ambient_zone.name}: many of its pixels have no reading")
+            ambient_c = float(np.nanmedian(readings))
+        else:
+            ambient_c = estimate_ambient(celsius) if self.ambient_c is None else self.ambient_c
         measured = [
-            _measure(sought, region, celsius, thermogram) for sought, region in self._locate(frame, celsius, ambient_c)
+            self._corrected(_measure(sought, region, celsius, thermogram), thermogram, ambient_c)
+            for sought, region in self._locate(frame, celsius, ambient_c)
         ]
         findings = sorted((self._graded(each, measured, ambient_c) for each in measured), key=_rank)
         # A hot spot is not an expected component: a speck that is neither the hottest nor failing is no finding.
@@ -87,18 +100,22 @@ class ThermalSurvey:
         reasons = [
             f"{f'zone {f.zone}: ' if f.zone else ''}{f.reason}" for f in findings if f.verdict is Verdict.UNKNOWN
         ]
-        if len(findings) < self.expected:
+        unnamed = bool(self.line) and any(finding.zone is None for finding in findings)
+        if short := len(findings) < self.expected:
             verdicts.append(Verdict.UNKNOWN)
             reasons.append(
                 f"found {len(findings)} of {self.expected} components" if findings else "no component was found"
             )
         zones = []
-        for zone in self.layout.zones:
-            own = [finding for finding in findings if finding.zone == zone.name]
-            zones.append(ZoneResult(zone.name, Verdict.of_whole(finding.verdict or Verdict.UNKNOWN for finding in own)))
+        for name in self.line.names if self.line else [zone.name for zone in self.layout.zones]:
+            own = [finding for finding in findings if finding.zone == name]
+            zones.append(ZoneResult(name, Verdict.of_whole(finding.verdict or Verdict.UNKNOWN for finding in own)))
             if not own:
                 verdicts.append(Verdict.UNKNOWN)
-                reasons.append(f"zone {zone.name}: no component was found")
+                reasons.insert(
+                    len(reasons) - (short and bool(self.line)),
+                    f"zone {name}: no component was found{' for certain' * unnamed}",
+                )
         others: dict[str, Any] = {"findings": tuple(findings), "zones": tuple(zones), "ambient_c": ambient_c}
         others["evidence"] = Evidence(temperature_c=thermogram.celsius) if explain else None
         if (verdict := Verdict.of_whole(verdicts)) is Verdict.UNKNOWN:
@@ -109,16 +126,61 @@ class ThermalSurvey:
     def _locate(self, frame: Frame, celsius: Celsius, ambient_c: float) -> list[tuple[Finding, Region | None]]:
         """Each component that is looked for, and its pixels if it is there."""
         if self.detector:
-            seen = self.detector.inspect(Frame(Thermogram(celsius).to_grey())).findings
-            return [
-                (replace(finding, verdict=None), in_box(celsius, finding.box)) for finding in seen if finding.box.area
-            ]
+            seen = [f for f in self.detector.inspect(Frame(Thermogram(celsius).to_grey())).findings if f.box.area]
+            names = self.line.name([f.box for f in seen], frame.size).names if self.line else [f.zone for f in seen]
+            named = zip(seen, names, strict=True)
+            return [(replace(each, verdict=None, zone=name), in_box(celsius, each.box)) for each, name in named]
+        if self.line:
+            return self._follow(self.line, frame, celsius, ambient_c)
         masks = self.layout.masks(*frame.size)
         if self.layout.zones:
             sought = [Finding(COMPONENT, None, zone.box(*frame.size), zone.name) for zone in self.layout.zones]
             return [(each, in_zone(celsius, each.box, masks[each.zone], ambient_c)) for each in sought]
         regions = hot_spots(celsius, masks[None], ambient_c) if masks[None].any() else []
         return [(Finding(HOT_SPOT, None, region.box), region) for region in regions]
+
+    def _follow(
+        self, line: Line, frame: Frame, celsius: Celsius, ambient_c: float
+    ) -> list[tuple[Finding, Region | None]]:
+        """Each zone is moved onto its connector. What might be either of two is measured too, without a name."""
+        watched, whole = ~self.layout.ignored_mask(*frame.size), Box(0, 0, *frame.size)
+        zones = {zone.name: zone.box(*frame.size) for zone in self.layout.zones}
+        blobs = warm_blobs(celsius, watched, max(max(box.width, box.height) for box in zones.values()))
+        naming = line.name(blobs, frame.size)
+        found = [(name, blobs[at]) for at, name in enumerate(naming.names) if name or at in naming.doubtful]
+        places = [(name, zones[name or line.names[0]], centres([blob])[0]) for name, blob in found]
+        places += [
+            (None, box, centres([box])[0] + naming.shift) for name, box in zones.items() if name not in naming.names
+        ]
+        located: list[tuple[Finding, Region | None]] = []
+        for number, (name, zone, centre) in enumerate(places):
+            x, y = np.rint(centre - centres([zone])[0]).astype(int).tolist()
+            box = Box(zone.x0 + x, zone.y0 + y, zone.x1 + x, zone.y1 + y).within(whole)
+            region = in_zone(celsius, box, watched, ambient_c) if box.area else None
+            if number < len(found):
+                # The hottest thing in the zone may be a neighbour, or a lamp behind.
+                own = region and region.box.iou(found[number][1]) >= SAME_THING
+                located.append(
+                    (Finding(COMPONENT, None, box, name), region if own else in_box(celsius, found[number][1]))
+                )
+                region = None if own else region
+            if region and not any(region.box.within(other).area for _, other in found):
+                located.append((Finding(HOT_SPOT, None, region.box), region))
+        return located
+
+    def _corrected(self, finding: Finding, thermogram: Thermogram, ambient_c: float) -> Finding:
+        """At its own emissivity. One without a name keeps the camera's, and does not make the frame pass."""
+        own = self.emissivities.get(finding.zone or "")
+        if own is None or finding.value is None:
+            return finding
+        readings = (finding.max_c, finding.mean_c, finding.min_c)
+        corrected = with_emissivity(np.array(readings), own, thermogram, self.camera_emissivity, ambient_c)
+        if isinstance(corrected, str):
+            return Finding(
+                finding.label, finding.score, finding.box, finding.zone, verdict=Verdict.UNKNOWN, reason=corrected
+            )
+        max_c, mean_c, min_c = corrected.round(2).tolist()
+        return replace(finding, value=max_c, max_c=max_c, mean_c=mean_c, min_c=min_c)
 
     def _graded(self, finding: Finding, every: Sequence[Finding], ambient_c: float) -> Finding:
         if finding.value is None:

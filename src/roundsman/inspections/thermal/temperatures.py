@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame
-from roundsman.frames.thermal.radiometry import SATURATION_MARGIN_K, Celsius, Thermogram
+from roundsman.frames.thermal.radiometry import SATURATION_MARGIN_K, ZERO_C_K, Celsius, Thermogram
 
 COLDEST_C, HOTTEST_C = -150.0, 3000.0  # no camera reads past these, so such numbers are counts or fillers
 KELVIN_LIKE = (200.0, 350.0)  # a whole scene of these numbers is far likelier kelvin than a furnace
 MOST_UNREAD = 0.5  # of the pixels
 PLATEAU_PIXELS, PLATEAU_RATIO, PLATEAU_LEVELS = 9, 4, 32
+LONG_WAVE_B_K = 1439.0  # Planck's second constant over 10 µm, the middle of an uncooled camera's band
 DEAD_JUMP_K = 2.0
 DEAD_SHARPNESS = 1.5  # optics spread a real point over its neighbours; a dead pixel outdoes them by more than this
 
@@ -69,6 +71,28 @@ class Corrections:
             top_c = float(thermogram.saturation_c * scale + offset) - SATURATION_MARGIN_K
             thermogram = Thermogram(thermogram.celsius * scale + offset, top_c)
         return _plausible(thermogram)
+
+
+def with_emissivity(
+    readings_c: NDArray[np.float64], emissivity: float, thermogram: Thermogram, stated: float | None, ambient_c: float
+) -> NDArray[np.float64] | str:
+    """What some of a thermogram's readings would be at another emissivity, or why that cannot be said.
+
+    A radiometric file has its own curve and conditions. Other temperatures are taken to be from a long-wave camera
+    that was set to the `stated` emissivity, with surroundings at ambient.
+    """
+    b, f, reflected_c = LONG_WAVE_B_K, 1.0, ambient_c
+    if thermogram.raw:
+        _, sensor, conditions = thermogram.raw
+        b, f, reflected_c, stated = sensor.b, sensor.f, conditions.reflected_c, conditions.emissivity
+    if stated is None:
+        return "its temperatures are already worked out, so its own emissivity needs `camera_emissivity` too"
+    seen, reflected = (1 / (np.exp(b / (each + ZERO_C_K)) - f) for each in (readings_c, reflected_c))
+    # What leaves a surface is its own glow times its emissivity, and the rest is reflection.
+    glow = reflected + (seen - reflected) * stated / emissivity
+    if not (glow > 0).all():
+        return "it reads colder than its reflection alone would make it; check the emissivity"
+    return np.asarray(b / np.log(1 / glow + f) - ZERO_C_K)
 
 
 def _plausible(thermogram: Thermogram) -> Thermogram | str:

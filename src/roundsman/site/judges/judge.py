@@ -10,6 +10,7 @@ from roundsman.frames import Frame
 from roundsman.geometry import Layout
 from roundsman.inspections.model import Model
 from roundsman.result import Evidence, Result
+from roundsman.site.strip.coil import CoilChange
 
 Models = Mapping[str | None, tuple[str, Model]]  # each with its version, by part type
 
@@ -39,6 +40,7 @@ class Judged:
     model: str | None = None  # its version
     counted: bool = True  # as a part, in the yield
     excused: bool = False  # unknown for a reason that needs no repair, such as no load or an empty fixture
+    serial: str | None = None  # if the judge knows better than the occasion
 
 
 class Judge(ABC):
@@ -60,6 +62,19 @@ class Judge(ABC):
 
     @abstractmethod
     def layout(self, part_type: str | None) -> Layout: ...
+
+    def pass_over(self, occasion: Occasion, frame: Frame | None, reason: str) -> Judged:
+        """A shot came that cannot be judged."""
+        return Judged(Result.unknown(reason))
+
+    def interrupt(self) -> None:  # noqa: B027 - only a strip moves on meanwhile
+        """The camera is away."""
+
+    def take_coil_changes(self) -> tuple[CoilChange, ...]:
+        return ()
+
+    def model_for(self, part_type: str | None) -> Model | None:
+        return None
 
     @property
     def state(self) -> Any:

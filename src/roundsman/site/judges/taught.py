@@ -8,6 +8,7 @@ from roundsman.frames import Frame
 from roundsman.geometry import Layout
 from roundsman.inspections.model import Model, Watcher
 from roundsman.result import Evidence, Result
+from roundsman.site.drift import CHARTED_KINDS
 from roundsman.site.judges.judge import Judge, Judged, Models, Occasion
 from roundsman.site.settings import Point
 
@@ -25,6 +26,10 @@ class TaughtJudge(Judge):
             raise RoundsmanError("two of its part types differ only in letter case")
         self.kind = str(kinds[0])
         self.zones = tuple(dict.fromkeys(zone.name for _, model in models.values() for zone in model.layout.zones))
+        if point.drift and (self.kind not in CHARTED_KINDS or point.tile or point.strip):
+            raise RoundsmanError("`drift` needs an anomaly or classify model that judges whole parts")
+        if point.drift and self.kind == "classify" and not all(model.layout.zones for _, model in models.values()):
+            raise RoundsmanError("`drift` needs a classify model to have zones, as only they have a score of failing")
         self.has_values = self.kind == "gauge"
         self.own_view_check = self.kind in ("gauge", "leak")
         self._watchers: dict[str, tuple[str, Watcher]] = {}
@@ -35,22 +40,27 @@ class TaughtJudge(Judge):
     def _chosen(self, part_type: str | None) -> tuple[str, Watcher] | None:
         return self._watchers.get(ONLY) or self._watchers.get((part_type or ONLY).strip().casefold())
 
+    @staticmethod
+    def _untaught(part_type: str | None) -> str:
+        return f'the part type "{part_type}" is not taught' if part_type else "no part type was given"
+
+    def model_for(self, part_type: str | None) -> Model | None:
+        chosen = self._chosen(part_type)
+        return chosen[1].model if chosen else None
+
     def judge(self, frame: Frame, occasion: Occasion) -> Judged:
         if (chosen := self._chosen(occasion.part_type)) is None:
-            asked = occasion.part_type
-            return Judged(
-                Result.unknown(f'the part type "{asked}" is not taught' if asked else "no part type was given")
-            )
+            return Judged(Result.unknown(self._untaught(occasion.part_type)))
         version, watcher = chosen
         return Judged(watcher.inspect(frame, occasion.shot.time), version)
 
     def explain(self, frame: Frame, occasion: Occasion) -> Evidence | None:
-        chosen = self._chosen(occasion.part_type)
-        return chosen[1].model.inspect(frame, explain=True).evidence if chosen else None
+        model = self.model_for(occasion.part_type)
+        return model.inspect(frame, explain=True).evidence if model else None
 
     def layout(self, part_type: str | None) -> Layout:
-        chosen = self._chosen(part_type)
-        return chosen[1].model.layout if chosen else Layout()
+        model = self.model_for(part_type)
+        return model.layout if model else Layout()
 
     @property
     def state(self) -> Any:

@@ -1,5 +1,6 @@
 """Deleting what is old, and making room. An open alarm's evidence stays, and so does all outside `data/pictures`."""
 
+import math
 import shutil
 from contextlib import suppress
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from sqlalchemy import delete, func, select
 
 from roundsman.site.settings import Storage
+from roundsman.site.store.coils import delete_coils
 from roundsman.site.store.database import Store
 from roundsman.site.store.tables import alarms, journal, permits, pictures, results, summaries, tokens
 from roundsman.site.store.trends import HOUR_S, MINUTE_S, last_summarised
@@ -35,6 +37,7 @@ def delete_old(store: Store, storage: Storage, now: float) -> None:
         pass
     while _delete_results(store, results.c.time < now - storage.keep_results):
         pass
+    delete_coils(store, now - storage.keep_results)
     before = now - storage.keep_alarms
     with store.read() as connection:
         newest = connection.scalar(select(func.max(alarms.c.id))) or 0  # it stays, so that no number is given twice
@@ -66,6 +69,9 @@ def make_room(store: Store, storage: Storage) -> str | None:
         over -= freed
     # Results are not given up for evidence that takes more room than they do, nor the other way round.
     while over > 0 and store.size_bytes() > storage.quota / 2 and _delete_results(store):
+        with store.read() as connection:
+            oldest = connection.scalar(select(results.c.time).order_by(results.c.id).limit(1))
+        delete_coils(store, math.inf if oldest is None else oldest)
         store.give_back_space()
         over = used_bytes(store) - storage.quota
     while short() > 0 and (freed := _delete_pictures(store, _OF_CLOSED_ALARM, short())):

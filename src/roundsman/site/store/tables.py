@@ -108,6 +108,47 @@ memory = Table(
     Column("value", Json, nullable=False),
 )
 
+# Events that outputs have yet to deliver.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("output", Text, nullable=False),
+    Column("is_alarm", Boolean, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("body", Json, nullable=False),
+    Index("outbox_in_order", "output", "is_alarm", "id"),
+    sqlite_autoincrement=True,  # receivers are told the id, as a number that only grows
+)
+
+# A strip's maps. A coil's id is when it began, in milliseconds.
+coils = Table(
+    "coils",
+    metadata,
+    Column("point", Text, primary_key=True),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    *(Column(name, Text) for name in ("serial", "part_type")),
+    *(Column(name, Double, nullable=False) for name in ("started_at", "updated_at", "busy_s")),
+    *(Column(name, Double, nullable=False) for name in ("length_m", "width_mm", "uninspected_m")),
+    *(Column(name, Integer, nullable=False) for name in ("defects", "gaps", "unmeasured_gaps", "unjudged")),
+    Column("numbered", Boolean, nullable=False),
+    Index("coils_by_serial", "point", "serial"),
+)
+
+coil_marks = Table(
+    "coil_marks",
+    metadata,
+    Column("point", Text, primary_key=True),
+    Column("coil", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    *(Column(name, Double, nullable=False) for name in ("start_m", "end_m", "time")),
+    *(Column(name, Double) for name in ("left_mm", "right_mm", "score")),
+    *(Column(name, Text) for name in ("label", "reason")),
+    Column("measured", Boolean, nullable=False),
+    Index("coil_marks_along", "point", "coil", "start_m", "number"),
+)
+
 permits = Table(
     "permits",
     metadata,

@@ -5,12 +5,34 @@ from typing import Any
 from fastapi import APIRouter, Depends, FastAPI
 
 from roundsman.web.access import viewer
-from roundsman.web.api import alarms, events, importing, plant, points, results, teaching, watchdog
+from roundsman.web.api import (
+    alarms,
+    events,
+    importing,
+    lines,
+    machines,
+    outputs,
+    plant,
+    points,
+    report,
+    results,
+    teaching,
+    watchdog,
+)
 from roundsman.web.api.schemas import Problem
 
 PREFIX = "/api/v1"
-ROUTERS: tuple[APIRouter, ...] = (points.router, results.router, alarms.router, plant.router, events.router)
-ROUTERS += (teaching.router, importing.router)
+ROUTERS: tuple[APIRouter, ...] = (
+    points.router,
+    results.router,
+    alarms.router,
+    plant.router,
+    report.router,
+    events.router,
+)
+ROUTERS += (outputs.router, teaching.router, importing.router)
+ROUTERS += (machines.router,)
+ROUTERS += (lines.router,)
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem} for status in (400, 401, 403, 404, 413, 422, 503)
 }

@@ -38,6 +38,44 @@ def upgrade() -> None:
     op.create_index("alarms_by_closing", "alarms", ["closed_at"], unique=False)
     op.create_index("alarms_by_raising", "alarms", ["raised_at"], unique=False)
     op.create_table(
+        "coil_marks",
+        sa.Column("point", sa.Text(), nullable=False),
+        sa.Column("coil", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("start_m", sa.Double(), nullable=False),
+        sa.Column("end_m", sa.Double(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("left_mm", sa.Double(), nullable=True),
+        sa.Column("right_mm", sa.Double(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("measured", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("point", "coil", "number"),
+    )
+    op.create_index("coil_marks_along", "coil_marks", ["point", "coil", "start_m", "number"], unique=False)
+    op.create_table(
+        "coils",
+        sa.Column("point", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("serial", sa.Text(), nullable=True),
+        sa.Column("part_type", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("busy_s", sa.Double(), nullable=False),
+        sa.Column("length_m", sa.Double(), nullable=False),
+        sa.Column("width_mm", sa.Double(), nullable=False),
+        sa.Column("uninspected_m", sa.Double(), nullable=False),
+        sa.Column("defects", sa.Integer(), nullable=False),
+        sa.Column("gaps", sa.Integer(), nullable=False),
+        sa.Column("unmeasured_gaps", sa.Integer(), nullable=False),
+        sa.Column("unjudged", sa.Integer(), nullable=False),
+        sa.Column("numbered", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("point", "id"),
+    )
+    op.create_index("coils_by_serial", "coils", ["point", "serial"], unique=False)
+    op.create_table(
         "journal",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("time", sa.Double(), nullable=False),
@@ -56,6 +94,17 @@ def upgrade() -> None:
         sa.Column("value", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("owner", "part"),
     )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("is_alarm", sa.Boolean(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("body", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("outbox_in_order", "outbox", ["output", "is_alarm", "id"], unique=False)
     op.create_table(
         "permits",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

@@ -1,0 +1,1 @@
+"""A strip that arrives as consecutive line-scan blocks, and the map of each coil."""
