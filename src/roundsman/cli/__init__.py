@@ -18,6 +18,7 @@ from roundsman.cli.gauge import gauge
 from roundsman.cli.importing import import_
 from roundsman.cli.inspect import inspect
 from roundsman.cli.move import move
+from roundsman.cli.registers import registers
 from roundsman.cli.serve import serve
 from roundsman.cli.site import backup, check, init, restore
 from roundsman.cli.teach import teach
@@ -41,6 +42,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     init,
     check,
     serve,
+    registers,
     backup,
     restore,
     doctor,

@@ -1,0 +1,1 @@
+"""Serving a PLC over Modbus TCP, and taking signals from one."""

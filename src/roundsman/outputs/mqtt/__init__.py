@@ -1,0 +1,1 @@
+"""Reporting to an MQTT broker, and taking signals from one."""

@@ -1,0 +1,84 @@
+"""Telling people: at once, in digests during a flood, or only when nobody else has answered."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from roundsman.outputs.notify.flood import Flood
+from roundsman.outputs.notify.services import Notice, send
+from roundsman.outputs.notify.wording import Wording, is_cleared, rank_of
+from roundsman.outputs.service import LOOK_AGAIN_S, Host, Letter, Output, wait_for
+from roundsman.outputs.settings import NotifySettings
+from roundsman.records import Action, State
+
+AT_ONCE = 5000  # letters in one digest
+REST_S = 0.2  # between looks at the outbox while a digest waits
+CALLS = (Action.RAISED, Action.WORSENED, Action.UNSHELVED)
+
+
+class Notifier(Output[NotifySettings]):
+    def __init__(self, name: str, settings: NotifySettings, host: Host) -> None:
+        super().__init__(name, settings, host)
+        self._flood = Flood(settings.flood, settings.digest_every)
+
+    async def run(self) -> None:
+        while True:
+            if (wait_s := await self._tell(await self.letters(AT_ONCE))) > 0:
+                await asyncio.sleep(min(wait_s, REST_S))
+                await wait_for(self.news, min(wait_s - REST_S, LOOK_AGAIN_S))
+
+    async def test(self, who: str) -> str:
+        await self._send(Wording(self.host.general).test(who))
+        return f"{self.settings.target} took a test message."
+
+    async def _tell(self, letters: Sequence[Letter]) -> float:
+        """Send what can go now. Returns how long it is until more can."""
+        delay_s, now = self.settings.unacknowledged_for or 0.0, time.monotonic()
+        # A letter from the future, after the clock was set back, must not wait for it.
+        waits_s = (each.time + delay_s - time.time() for each in letters)
+        ripe = next((index for index, wait_s in enumerate(waits_s) if 0 < wait_s <= delay_s), len(letters))
+        if not ripe:
+            return letters[0].time + delay_s - time.time()
+        if not (due := self._due(letters, ripe)):
+            self.passed(letters[:ripe])
+            return 0.0
+        standing = {alarm.id for alarm in self.host.open_alarms() if alarm.active}
+        wording, ranks = Wording(self.host.general, delay_s), list(map(rank_of, due))
+        flooding = not self._flood.has_room(len(due), now)
+        if flooding and (wait_s := self._flood.wait_s(ranks, now)) > 0:
+            return wait_s
+        if flooding and len(due) > 1:
+            notice, last = wording.digest(due, standing), letters[ripe - 1]
+        else:
+            due, ranks, last = due[:1], ranks[:1], due[0]
+            notice = wording.single(last, stands=last.body["alarm"]["id"] in standing)
+        if self.settings.picture and not is_cleared(gravest := max(due, key=rank_of)):
+            picture = await asyncio.to_thread(self.host.picture, gravest.body["alarm"]["id"])
+            notice = notice._replace(pictures=[picture] if picture else [])
+        await self._send(notice)
+        self._flood.told(ranks, time.monotonic(), as_digest=flooding)
+        self.sent(letters[: letters.index(last) + 1])
+        return 0.0
+
+    def _due(self, letters: Sequence[Letter], ripe: int) -> list[Letter]:
+        """Those of the first `ripe` that somebody must be told of."""
+        steps = [(index, each) for index, each in enumerate(letters) if each.is_alarm]  # it may have been a webhook
+        if not self.settings.unacknowledged_for:
+            return [each for _, each in steps if _calls(each) or is_cleared(each)]
+        unanswered = {alarm.id for alarm in self.host.open_alarms() if alarm.state is State.UNACKNOWLEDGED}
+        answered_at = {each.body["alarm"]["id"]: index for index, each in steps if each.body["who"]}
+        return [
+            each
+            for index, each in steps
+            if index < ripe and _calls(each)
+            if (alarm_id := each.body["alarm"]["id"]) in unanswered and answered_at.get(alarm_id, -1) <= index
+        ]
+
+    async def _send(self, notice: Notice) -> None:
+        await asyncio.to_thread(send, self.settings.address(), notice, self.settings.timeout)
+
+
+def _calls(letter: Letter) -> bool:
+    return letter.body["action"] in CALLS and letter.body["alarm"]["state"] == State.UNACKNOWLEDGED

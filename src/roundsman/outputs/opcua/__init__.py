@@ -1,0 +1,1 @@
+"""Serving SCADA systems over OPC UA."""
