@@ -74,6 +74,7 @@ def test_each_picture_comes_once_and_oldest_first(watch, put, tmp_path, jpegs):
     shots = camera.during(5)
     assert names(shots) == ["z.JPG", "day 2/ü|b.jpg", "a9.jpg", "a10.jpg"]
     assert (shots[0].data, shots[0].decode().size) == (jpegs[0], (320, 240))
+    assert all(np.diff([shot.time for shot in shots]) > 0)
     put("day 3/new/c.jpg")
     assert names(camera.during(100)) == ["day 3/new/c.jpg"]
 

@@ -121,7 +121,7 @@ def test_a_strip_is_no_fixed_view_even_if_it_stood_still_at_first():
     point = Point(*(steel.render_steel(rng, label) for label in ["good"] * 5 + ["patches"] * 8 + [*steel.DEFECTS]))
     assert point.see(steel.render_steel(rng, "good")[:50], sequence=20) is None
     standing, *passing = (blur(rng.integers(0, 255, (200, 200), np.uint8), 1) for _ in range(60))
-    point = Point(*[standing] * 5)
+    point = Point(*[standing] * 6)
     assert not any([point.see(each) for each in passing][2:])
     assert not any(point.see(passing[-1]) for _ in range(5))
 

@@ -253,7 +253,7 @@ def test_usb_gives_the_newest_frame(connect, tmp_path, monkeypatch, driver):
         )
 
     with webcam(tmp_path / "0", encode) as taken:
-        camera = connect("usb://0", features=raw | {"use_wallclock_as_timestamps": 1})
+        camera = connect("usb://0", latency=0.5, features=raw | {"use_wallclock_as_timestamps": 1})
         for _ in range(2):
             asked = time.time()
             assert asked <= taken[number_of(camera.fetch().decode())]

@@ -19,6 +19,7 @@ from roundsman.frames.sources import name_order
 from roundsman.limits import MAX_SNAPSHOT_BYTES
 
 POLL_S = 0.2
+TICK_S = 1e-5  # between files that were seen together, so that their times keep them in order
 PATIENCE = 30  # times `written_after`: how long a file that looks cut off may rest before it counts as damaged
 STILL_SUFFIXES = (".jpg", ".jpeg", ".png")
 
@@ -135,9 +136,9 @@ class FolderCamera(Camera):
             index, current = index + 1, following
 
     def _time_of(self, seen: float) -> float:
-        """When a file was first seen as it is, though never before the shot given last. Its own time may be any."""
-        self._latest = max(self._latest, seen)
-        return time.time() - (time.monotonic() - self._latest)
+        """When a file was first seen as it is, though always after the shot given last. Its own time may be any."""
+        self._latest = max(self._latest + TICK_S, time.time() - (time.monotonic() - seen))
+        return self._latest
 
 
 def _receipt(path: str, version: Version) -> str:

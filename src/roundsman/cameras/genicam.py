@@ -64,7 +64,7 @@ class GenicamCamera(Camera):
         self._acquisition: Acquisition | None = None
         self._sequence = Sequence()
         self._heard = self._whole = 0.0
-        self._in_use, self._closed = threading.Lock(), False
+        self._in_use, self._closed, self._failed = threading.Lock(), False, False
 
     def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot | None:
         with self._in_use:
@@ -74,7 +74,7 @@ class GenicamCamera(Camera):
             try:
                 return self._next()
             except CameraError as error:
-                self._let_go()
+                self._failed = True  # letting go of a camera that is gone takes seconds, and the news should not wait
                 raise self._retries.failed(error) from None
 
     def close(self) -> None:
@@ -86,6 +86,8 @@ class GenicamCamera(Camera):
         threading.Thread(target=finish, name="roundsman-genicam").start()
 
     def _next(self) -> Shot | None:
+        if self._failed:
+            self._let_go()
         if self._acquisition is None:
             self._acquisition = Acquisition(self._settings.url.partition("://")[2], self._settings.features)
             self._heard = self._whole = time.monotonic()
@@ -106,6 +108,7 @@ class GenicamCamera(Camera):
         return Shot(block.time or time.time(), decode, sequence=self._sequence.of(block.frame_id))
 
     def _let_go(self) -> None:
+        self._failed = False
         if self._acquisition:
             self._acquisition.close()
             self._acquisition = None

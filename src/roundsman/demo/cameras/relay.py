@@ -24,7 +24,7 @@ def rtsp_relay(
         free.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         free.bind(("127.0.0.1", port))
         port = free.getsockname()[1]
-    settings = dict.fromkeys(OTHER_LISTENERS, False) | {
+    settings: dict[str, object] = dict.fromkeys(OTHER_LISTENERS, False) | {
         "rtspsAddress" if certificate else "rtspAddress": f"127.0.0.1:{port}",
         "rtspEncryption": "strict" if certificate else "no",
         "rtspTransports": ["tcp"],

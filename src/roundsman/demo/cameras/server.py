@@ -10,6 +10,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import quote
+from xml.etree.ElementTree import ParseError
 
 from roundsman.demo.cameras import onvif
 from roundsman.demo.cameras.device import SimulatedCamera
@@ -24,8 +25,8 @@ class CameraServer(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, port: int = 0, *, tls: ssl.SSLContext | None = None) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
+    def __init__(self, port: int = 0, *, host: str = "127.0.0.1", tls: ssl.SSLContext | None = None) -> None:
+        super().__init__((host, port), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.cameras: dict[str, SimulatedCamera] = {}
@@ -34,7 +35,8 @@ class CameraServer(ThreadingHTTPServer):
 
     def add(self, name: str, pictures: Pictures, **fields: Any) -> SimulatedCamera:
         prefix = quote(name, safe="")
-        camera = SimulatedCamera(f"127.0.0.1:{self.server_port}/{prefix}", pictures, scheme=self._scheme, **fields)
+        place = f"{self.server_address[0]!s}:{self.server_port}/{prefix}"
+        camera = SimulatedCamera(place, pictures, scheme=self._scheme, **fields)
         self.cameras[prefix] = camera
         return camera
 
@@ -50,7 +52,7 @@ class CameraServer(ThreadingHTTPServer):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # which is only a client that has left
+        if not isinstance(sys.exception(), OSError | ParseError):  # a client that has left, or left halfway
             super().handle_error(request, client_address)
 
 
