@@ -17,6 +17,7 @@ from roundsman.scenes.dial_camera import DialCamera, write_dials
 from roundsman.scenes.steel import write_steel
 
 pytest.register_assert_rewrite("tests.served")
+pytest_plugins = ["tests.postgres"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

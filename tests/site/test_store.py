@@ -26,9 +26,9 @@ NOW = 20_000.0 * DAY
 ALARM = Alarm(1, Cause.INSPECTION, ("p",), ("p",), "Hall", "Hall", "high", "wet", ("wet",), NOW, NOW)
 
 
-@pytest.fixture
-def storage():
-    return Storage()
+@pytest.fixture(params=["sqlite", "postgresql"])
+def storage(request):
+    return Storage(database=None if request.param == "sqlite" else request.getfixturevalue("postgres").new_database())
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ def inspect(
     camera: options.CameraKeys = None,
     tile: Annotated[bool, typer.Option("--tile", help="Cut large pictures to the teaching size.")] = False,
     sensitivity: options.Sensitivity = None,
+    ray: options.Ray = None,
 ) -> None:
     """Inspect pictures, videos and cameras with a taught model."""
     from roundsman.cameras.addresses import is_camera
@@ -42,5 +43,20 @@ def inspect(
     results = sources.inspect(
         model.inspect, watch=model.watch, sequence=sequence, explain=draw is not None, one_at_a_time=tile
     )
+    if ray is not None:
+        from roundsman.cluster.archive import inspect_on_ray
+        from roundsman.cluster.session import checked_address
+
+        if sequence or any(map(is_camera, inputs)):
+            raise RoundsmanError("--ray is for files that stand alone; a camera or a --sequence cannot be shared out")
+        results = inspect_on_ray(
+            checked_address(ray),
+            model_path,
+            model,
+            sources.names,
+            tile=tile,
+            sensitivity=sensitivity,
+            explain=bool(draw),
+        )
     outputs = Outputs(as_json, csv, draw, plot)
     report_results(results, sources.names, outputs, layout=model.layout, bits=model.teaching.bits)

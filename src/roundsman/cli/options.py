@@ -33,6 +33,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the t
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write the results as CSV.")]
 Draw = Annotated[Path | None, typer.Option("--draw", metavar="DIR", help="Also draw each result into this folder.")]
 Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Also plot gauge values over time.")]
+Ray = Annotated[
+    str | None,
+    typer.Option("--ray", metavar="ADDRESS", help="Work on a Ray cluster: its head, or `local` to start one."),
+]
 Zones = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=X0,Y0,X1,Y1", help="A zone, in fractions of the picture; more corners make a polygon."),

@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def serve(
     port: Port = 8080,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for HTTPS.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, if that is a separate file.")] = None,
+    ray: options.Ray = None,
 ) -> None:
     """Watch a site's cameras, and serve its console and API."""
     from roundsman.site.site import Site
@@ -35,6 +37,11 @@ def serve(
     from roundsman.web.server import Listener
 
     running = Site(site)
+    if ray is not None:
+        from roundsman.cluster.crew import RayCrew
+        from roundsman.cluster.session import checked_address
+
+        running = Site(site, partial(RayCrew, checked_address(ray), running.folder))
     running.check_free()
     listener = Listener.open(host, port, tls_cert, tls_key)
     with until_stopped(), running:

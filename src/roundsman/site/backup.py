@@ -13,10 +13,13 @@ from pathlib import Path
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.progress import track
+from roundsman.site.moving import name_database
 from roundsman.site.plans import model_path
+from roundsman.site.settings import Storage
 from roundsman.site.sitefile import FILE_NAME, read_settings
 from roundsman.site.store import Store
-from roundsman.site.store.database import DATA
+from roundsman.site.store.copying import copy_store
+from roundsman.site.store.database import DATA, database_url
 from roundsman.site.store.database import FILE_NAME as DATABASE
 from roundsman.site.store.retention import RESERVE
 
@@ -44,8 +47,7 @@ def back_up(folder: Path, output: Path) -> int:
         tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as scratch,
     ):
         # The database goes first: a picture is on disk before its row is, so every row finds its picture.
-        _copy_database(store, copy := Path(scratch) / DATABASE)
-        archive.write(copy, f"{DATA}/{DATABASE}", zipfile.ZIP_DEFLATED, 1)
+        archive.write(_copy_database(store, Path(scratch)), f"{DATA}/{DATABASE}", zipfile.ZIP_DEFLATED, 1)
         for path in track(list(_files(folder, left_out | {output.resolve()})), "Backing up"):
             with suppress(FileNotFoundError):  # retention has just deleted it
                 packing = zipfile.ZIP_DEFLATED if path.suffix in PACKED else zipfile.ZIP_STORED
@@ -53,8 +55,8 @@ def back_up(folder: Path, output: Path) -> int:
         return len(archive.filelist)
 
 
-def restore(backup: Path, folder: Path) -> None:
-    """Into a new or empty folder, whole or not at all."""
+def restore(backup: Path, folder: Path, storage: Storage | None = None) -> None:
+    """Into a new or empty folder, whole or not at all. `storage` names another database than the site had."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise RoundsmanError(f"{folder}: already holds files; restore into a new folder")
     try:
@@ -70,6 +72,7 @@ def restore(backup: Path, folder: Path) -> None:
             (unpacked := Path(scratch) / "site").mkdir(mode=0o700)
             for member in track(archive.infolist(), "Restoring"):
                 archive.extract(member, unpacked)
+            _fill_database(unpacked, storage)
             with suppress(FileNotFoundError):
                 folder.rmdir()
             unpacked.rename(folder)
@@ -81,9 +84,25 @@ def restore(backup: Path, folder: Path) -> None:
         raise RoundsmanError(f"{backup}: is not a zip file, or it is cut off or damaged") from error
 
 
-def _copy_database(store: Store, path: Path) -> None:
-    with store.read() as connection, closing(sqlite3.connect(path)) as copy:
+def _copy_database(store: Store, scratch: Path) -> Path:
+    """As a SQLite file, whichever kind it is."""
+    if not store.is_sqlite:
+        with closing(Store(scratch)) as target:
+            copy_store(store, target)
+        return scratch / DATA / DATABASE
+    with store.read() as connection, closing(sqlite3.connect(scratch / DATABASE)) as copy:
         connection.connection.driver_connection.backup(copy)  # type: ignore[union-attr]
+    return scratch / DATABASE
+
+
+def _fill_database(site: Path, storage: Storage | None) -> None:
+    """A backup's SQLite file is moved into the PostgreSQL database that the site is to use, if any."""
+    if storage:
+        name_database(site, storage)
+    if database_url(storage := storage or read_settings(site).storage):
+        with closing(Store(site, storage)) as new, closing(Store(site)) as old:
+            copy_store(old, new)
+        (site / DATA / DATABASE).unlink()
 
 
 def _files(folder: Path, left_out: set[Path]) -> Iterator[Path]:

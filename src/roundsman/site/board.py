@@ -29,6 +29,7 @@ class Heard:
     late: bool = False
     conditions: Mapping[Cause, Condition] = field(default_factory=dict)
     started: float = 0.0  # when it was last given a watcher
+    lost: tuple[str, float] | None = None  # why it is known to have no watcher, and since when
 
 
 class Board:
@@ -67,11 +68,13 @@ class Board:
 
     def is_silent(self, name: str, heard: Heard, now: float) -> bool:
         """Whether its watcher has stalled, or its machine is lost."""
-        return now - max(heard.at or 0.0, heard.started) > self.patience_s(name)[0]
+        return heard.lost is not None or now - max(heard.at or 0.0, heard.started) > self.patience_s(name)[0]
 
     def quality(self, name: str, heard: Heard, now: float) -> tuple[Quality, str | None]:
         if not self.plan.settings.points[name].enabled:
             return Quality.OFF, "the point is switched off"
+        if heard.lost:
+            return Quality.STALE, heard.lost[0]
         report_s, result_s = self.patience_s(name)
         latest = heard.latest
         if now - (heard.at or (latest.time if latest else heard.started)) > report_s:
@@ -110,7 +113,7 @@ class Board:
         camera = self.plan.settings.cameras[self.plan.settings.points[name].camera]
         report_s, result_s = self.patience_s(name)
         if silent := self.is_silent(name, heard, now):
-            since = max(heard.at or 0.0, heard.started) + report_s
+            since = heard.lost[1] if heard.lost else max(heard.at or 0.0, heard.started) + report_s
         else:
             since = max(heard.latest.time if heard.latest else 0.0, heard.started) + (result_s or 0.0)
         what = Fault.UNREACHABLE if silent else Fault.UNUSABLE

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from roundsman.errors import BusyError
+from roundsman.site.machines import Fleet, LoadMeter, this_machine
 from roundsman.site.plans import CameraPlan
 from roundsman.site.pool import Pool
 from roundsman.site.rounds import Answer, Link
@@ -15,7 +16,7 @@ LAST_ROUNDS_S = 2.0
 
 class LocalCrew:
     def __init__(self, link: Link) -> None:
-        self._link, self._pool = link, Pool()
+        self._link, self._pool, self._meter = link, Pool(), LoadMeter()
         self._watchers: dict[str, CameraWatcher] = {}
 
     def start(self, plan: CameraPlan) -> None:
@@ -26,7 +27,7 @@ class LocalCrew:
         if watcher := self._watchers.pop(camera, None):
             watcher.stop()
 
-    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer]) -> Future[Answer]:
+    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer], *, slow: bool = False) -> Future[Answer]:
         answer: Future[Answer] = Future()
         try:
             answer.set_result(call(self._watchers[camera]))
@@ -35,6 +36,9 @@ class LocalCrew:
         except Exception as error:
             answer.set_exception(error)
         return answer
+
+    def fleet(self) -> Fleet:
+        return Fleet((this_machine(tuple(sorted(self._watchers)), self._meter.read()),))
 
     def close(self) -> None:
         watchers, deadline = list(self._watchers.values()), time.monotonic() + LAST_ROUNDS_S

@@ -119,9 +119,8 @@ class Points:
 
     def _from_watcher(self, camera: str, name: str, view: View, longest: int | None) -> bytes | None:
         try:
-            picture: bytes | None = self._crew.ask(camera, methodcaller("picture", name, view, longest)).result(
-                ANSWER_S
-            )
+            asked = self._crew.ask(camera, methodcaller("picture", name, view, longest), slow=True)
+            picture: bytes | None = asked.result(ANSWER_S)
         except TimeoutError:
             raise BusyError(f"{camera}: its watcher does not answer") from None
         return picture

@@ -20,6 +20,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from roundsman.errors import BusyError, RoundsmanError
 from roundsman.site.settings import Storage
+from roundsman.site.store.postgresql import HeldError, Hold, migrate_alone, open_engine, served_word
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -28,8 +29,6 @@ LOCK_WAIT_S = 10
 CONNECTIONS = 8
 # A commit is on the disk before it returns, and deleting gives space back.
 SQLITE_PRAGMAS = ("auto_vacuum=INCREMENTAL", "journal_mode=WAL", "synchronous=FULL", f"journal_size_limit={2**24}")
-# A database that is cut off, as against shut down, must be noticed within seconds.
-POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
 
 class StoreError(BusyError):
@@ -48,10 +47,24 @@ class Store:
             raise RoundsmanError(f"{self.data}: cannot be made: {error.strerror}") from error
         url = database_url(storage or Storage()) or URL.create("sqlite", database=str(self.data / FILE_NAME))
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.name = str(self.data / FILE_NAME) if self.is_sqlite else f"the database {url.database} on {url.host}"
+        self.name = str(self.data / FILE_NAME) if self.is_sqlite else f"the database {url.database} on {url.host or 'this machine'}"
         self.engine = _engine(url)
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._hold: Hold | None = None
         self._migrate()
+
+    def hold(self) -> None:
+        """Be the only one that serves a PostgreSQL database, until closed. A SQLite file is held with its folder."""
+        if self.is_sqlite:
+            return
+        self._hold = Hold(self.engine, self.name)
+        with self.write() as connection:
+            if (left := self.data / FILE_NAME).exists() and not served_word(connection):
+                raise RoundsmanError(
+                    f"{left}: holds the site's alarms and results, and {self.name} does not. "
+                    "Run `roundsman move` on the site, or take that file away to start afresh"
+                )
+            self._hold.mark(connection)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -66,6 +79,8 @@ class Store:
         with self._explained(), self._one_writer, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif self._hold:
+                self._hold.take()
             yield connection
 
     def size_bytes(self) -> int:
@@ -85,6 +100,8 @@ class Store:
                 connection.connection.driver_connection.executescript(f"PRAGMA incremental_vacuum({pages})")  # type: ignore[union-attr]
 
     def close(self) -> None:
+        if self._hold:
+            self._hold.close()
         self.engine.dispose()
 
     @contextmanager
@@ -94,12 +111,16 @@ class Store:
         except (SQLAlchemyError, self.engine.dialect.loaded_dbapi.Error) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
             raise StoreError(f"{self.name}: {cause}") from error
+        except HeldError as error:
+            raise StoreError(str(error)) from error
 
     def _migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         try:
             with self.write() as connection:
+                if not self.is_sqlite:
+                    migrate_alone(connection)
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
@@ -126,10 +147,7 @@ def _engine(url: URL) -> Engine:
     to_json = partial(json.dumps, separators=(",", ":"))
     shared: dict[str, Any] = {"pool_size": CONNECTIONS, "json_serializer": to_json, "hide_parameters": True}
     if url.get_backend_name() != "sqlite":
-        try:
-            return create_engine(url, pool_pre_ping=True, connect_args=POSTGRESQL_TIMEOUTS, **shared)
-        except ImportError as error:
-            raise RoundsmanError('PostgreSQL needs the cluster extra: pip install ".[cluster]"') from error
+        return open_engine(url, **shared)
     engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_S, "isolation_level": None}, **shared)
 
     @event.listens_for(engine, "connect")
