@@ -28,6 +28,7 @@ COLOURS: dict[Verdict, Colour] = {
     Verdict.UNKNOWN: (176, 112, 0),
 }
 GUIDE: Colour = (0, 140, 220)
+QUIET: Colour = (235, 238, 240)
 IGNORED: Colour = (130, 130, 130)
 BACKGROUND: Colour = (40, 44, 48)
 LEAST_SIDE = 512  # a smaller picture is enlarged, so that the words fit
@@ -80,9 +81,7 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
     for point, text in evidence.captions if evidence else ():
         canvas.tag(point, text, GUIDE)
     for finding in result.findings:
-        x0, y0, x1, y1 = finding.box
-        corners: Sequence[Point] = finding.outline or ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
-        canvas.line(corners, COLOURS[finding.verdict or result.verdict], closed=True, heavy=True)
+        canvas.line(_corners(finding), COLOURS[finding.verdict or result.verdict], closed=True, heavy=True)
     for finding in reversed(result.findings):  # the main finding's words go on top
         if finding.box != (0, 0, *frame.size):
             canvas.tag(finding.box, _brief(finding), COLOURS[finding.verdict or result.verdict], above=True)
@@ -97,9 +96,31 @@ def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> P
     return _under_banner(panels, f"{result.verdict.upper()}  {describe(result)}", colour, canvas.text_px + 4)
 
 
+def mark_result(frame: Frame, result: Result, layout: Layout, longest: int) -> Pixels:
+    """Quick and quiet: no banner and no evidence, colour only on what did not pass, and words only where they fit."""
+    scale = min(longest / max(frame.size), max(1.0, LEAST_SIDE / max(frame.size)))
+    pixels = in_palette(frame.thermal.celsius, span_c(frame.thermal.celsius)) if frame.thermal else frame.pixels
+    size = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
+    canvas = _Canvas(to_rgb(resize(pixels, *size)), scale)
+    for zone in layout.zones:
+        canvas.line(zone.outline(*frame.size), QUIET, closed=True)
+    for finding in reversed(result.findings):
+        verdict = finding.verdict or result.verdict
+        passed = verdict is Verdict.PASS
+        canvas.line(_corners(finding), QUIET if passed else COLOURS[verdict], closed=True, heavy=not passed)
+        if longest >= LEAST_SIDE and finding.box != (0, 0, *frame.size):
+            canvas.tag(finding.box, _brief(finding), BACKGROUND if passed else COLOURS[verdict], above=True)
+    return np.asarray(canvas.image)
+
+
 def write_drawing(path: Path, frame: Frame, result: Result, layout: Layout | None = None) -> None:
     with replacing(path) as file:
         Image.fromarray(draw_result(frame, result, layout)).save(file, "JPEG", quality=90, subsampling=0)
+
+
+def _corners(finding: Finding) -> Sequence[Point]:
+    x0, y0, x1, y1 = finding.box
+    return finding.outline or ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
 
 
 def _brief(finding: Finding) -> str:

@@ -10,7 +10,7 @@ from roundsman.frames import Frame
 from roundsman.frames.frame import fit
 from roundsman.frames.pictures import to_jpeg
 from roundsman.geometry import Layout
-from roundsman.reports.drawing import draw_result
+from roundsman.reports.drawing import draw_result, mark_result
 from roundsman.reports.palette import in_palette, span_c
 from roundsman.result import Evidence, Result
 
@@ -41,6 +41,11 @@ def plain(frame: Frame, longest: int = LONGEST_SHOWN) -> bytes:
     """A JPEG of the frame, with temperatures in false colour."""
     pixels = in_palette(frame.thermal.celsius, span_c(frame.thermal.celsius)) if frame.thermal else frame.pixels
     return to_jpeg(fit(pixels, longest))
+
+
+def marked(frame: Frame, result: Result, layout: Layout | None, longest: int) -> bytes:
+    """With outlines alone. Unlike `drawn`, it needs no second run of the model, so it suits a live view."""
+    return to_jpeg(mark_result(frame, result, layout or Layout(), longest), 80)
 
 
 def drawn(frame: Frame, result: Result, layout: Layout | None, longest: int = LONGEST_SHOWN) -> bytes:

@@ -86,6 +86,7 @@ class PointWatcher:
         self._good: Seen | None = None
         self._kept: Record | None = None
         self._fault: Fault | None = None
+        self._needs_frame = False  # to end that fault: a camera that answers may still send rubbish
         self._reported = self._conditions()
         self.is_blind = False  # whether the latest result was unknown, and for a reason that needs repair
 
@@ -140,13 +141,14 @@ class PointWatcher:
             job = job._replace(serial=self._judge.pass_over(Occasion(shot, *job), None, reason).serial or job.serial)
         self._rule.step(result, now)
         self._note_sight(fault, reason, now)
+        self._needs_frame = counted and fault is Fault.UNUSABLE
         self._latest = None
         record = Record(0, self.name, now, result, None, job.part_type, job.serial, counted)
         return self._report(record, self._last_good)
 
-    def idle(self, now: float, *, camera_sound: bool) -> Report:
-        """Nothing was to be inspected."""
-        if camera_sound and self._fault is not None:
+    def idle(self, now: float) -> Report:
+        """Nothing was to be inspected, and the camera answers."""
+        if self._fault is not None and not self._needs_frame:
             self._note_sight(None, None, now)
         return self._report(None, dict)
 

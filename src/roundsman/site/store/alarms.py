@@ -71,6 +71,18 @@ def read_closed_alarms(
     return Page([alarm for alarm in found if point is None or point in alarm.subjects], after)  # LIKE ignores case
 
 
+def alarms_during(store: Store, start: float, end: float) -> list[tuple[Alarm, list[Entry]]]:
+    """Those that were open at any time in the span, each with all its steps. The first come first."""
+    was_open = (alarms.c.raised_at < end) & (alarms.c.closed_at.is_(None) | (alarms.c.closed_at >= start))
+    query = select(journal).where(journal.c.alarm_id.in_(select(alarms.c.id).where(was_open))).order_by(journal.c.id)
+    steps: dict[int, list[Entry]] = {}
+    with store.read() as connection:
+        found = [_alarm(row) for row in connection.execute(select(alarms).where(was_open).order_by(alarms.c.id))]
+        for row in connection.execute(query):
+            steps.setdefault(row.alarm_id, []).append(_entry(row))
+    return [(alarm, steps.get(alarm.id, [])) for alarm in found]
+
+
 def read_journal(
     store: Store,
     *,
@@ -83,7 +95,7 @@ def read_journal(
     """The newest first."""
     query = select(journal) if alarm_id is None else select(journal).where(journal.c.alarm_id == alarm_id)
     rows, after = _page(store, query, journal.c.id, journal.c.time, start, end, limit, cursor)
-    return Page([Entry(**{each.name: getattr(row, each.name) for each in fields(Entry)}) for row in rows], after)
+    return Page([_entry(row) for row in rows], after)
 
 
 def id_before(cursor: str | None) -> int:
@@ -107,6 +119,10 @@ def _page(
     with store.read() as connection:
         rows = connection.execute(query if end is None else query.where(time < end)).all()
     return rows[:limit], str(rows[limit - 1].id) if len(rows) > limit else None
+
+
+def _entry(row: AnyRow) -> Entry:
+    return Entry(**{each.name: getattr(row, each.name) for each in fields(Entry)})
 
 
 def _alarm(row: AnyRow) -> Alarm:

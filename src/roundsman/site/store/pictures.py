@@ -12,8 +12,10 @@ from sqlalchemy import select
 
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
+from roundsman.result import Verdict
 from roundsman.site.pictures import suffix_of
 from roundsman.site.store.database import Store
+from roundsman.site.store.results import Search
 from roundsman.site.store.tables import pictures
 
 log = logging.getLogger(__name__)
@@ -71,6 +73,17 @@ def kept_results(store: Store, point: str, verdict: str, limit: int) -> list[tup
     with store.read() as connection:
         rows = connection.execute(query.order_by(pictures.c.time.desc()).limit(limit))
         return [(row.result_id, store.pictures / row.path) for row in rows]
+
+
+def kept_between(store: Store, search: Search, limit: int) -> list[int]:
+    """The latest results of a search's point, times and verdict whose frames were kept."""
+    query = select(pictures.c.time, pictures.c.result_id).where(pictures.c.point == search.point)
+    query = query.where(pictures.c.time >= search.start, pictures.c.time < search.end)
+    query = query.order_by(pictures.c.time.desc()).limit(limit)
+    with store.read() as connection:  # a verdict at a time, as the index has them
+        verdicts = [search.verdict] if search.verdict else Verdict
+        rows = [tuple(row) for each in verdicts for row in connection.execute(query.where(pictures.c.verdict == each))]
+    return list(dict.fromkeys(result_id for _, result_id in sorted(rows, reverse=True)))[:limit]
 
 
 def last_good(store: Store, point: str) -> bytes | None:

@@ -55,6 +55,14 @@ def read_results(store: Store, search: Search, limit: int = 100, cursor: str | N
     return Page(records[:limit], f"{last.time!r}_{last.id}" if last else None)
 
 
+def latest_outcomes(store: Store, point: str, limit: int) -> list[tuple[str, float | None]]:
+    """The verdicts and values of the latest counted results, the oldest first."""
+    query = select(results.c.verdict, results.c.value, results.c.counted).where(results.c.point == point)
+    with store.read() as connection:
+        rows = connection.execute(query.order_by(results.c.time.desc()).limit(limit)).all()
+    return [(row.verdict, row.value) for row in reversed(rows) if row.counted]
+
+
 def every_result(store: Store, search: Search) -> Iterator[Record]:
     """The newest first, without holding the database."""
     page = read_results(store, search, MAX_PAGE_ITEMS)

@@ -82,17 +82,17 @@ def get_trend(
     site: TheSite, name: str, span: Between, buckets: Annotated[int, Query(ge=1, le=2000)] = 300, zone: Word = None
 ) -> Any:
     """Values, or else scores, in steps of time; the last day if no times are given."""
-    trend = read_trend(site.store, site.points.plan(name).name, *_bounded(span), buckets, zone)
-    items = [{"time": iso(start), **_counts(tally)} for start, tally in trend.buckets.items()]
+    trend = read_trend(site.store, site.points.plan(name).name, *bounded(span), buckets, zone)
+    items = [{"time": iso(start), **counts(tally)} for start, tally in trend.buckets.items()]
     return {"step_s": trend.step_s, "items": items}
 
 
 @router.get("/points/{name}/totals", response_model=Totals)
 def get_totals(site: TheSite, name: str, span: Between) -> Any:
     """Yield and defect counts; of the last day if no times are given."""
-    totals = read_totals(site.store, site.points.plan(name).name, *_bounded(span))
-    zones = {zone: _counts(tally) for zone, tally in totals.zones.items()}
-    return _counts(totals.whole) | {"zones": zones, "defects": totals.defects}
+    totals = read_totals(site.store, site.points.plan(name).name, *bounded(span))
+    zones = {zone: counts(tally) for zone, tally in totals.zones.items()}
+    return counts(totals.whole) | {"zones": zones, "defects": totals.defects}
 
 
 @router.get("/results", response_model=Items[StoredResult])
@@ -122,7 +122,7 @@ def _page(site: Site, search: Search, limit: int, cursor: str | None) -> dict[st
     return {"items": [record.to_dict() | {"picture": record.id in kept} for record in page.items], "next": page.next}
 
 
-def _bounded(span: Span) -> tuple[float, float]:
+def bounded(span: Span) -> tuple[float, float]:
     end = time.time() if span.end is None else span.end
     start = end - SECONDS["d"] if span.start is None else span.start
     if start >= end:
@@ -130,5 +130,5 @@ def _bounded(span: Span) -> tuple[float, float]:
     return max(start, 0.0), max(end, 1.0)
 
 
-def _counts(tally: Tally) -> dict[str, Any]:
+def counts(tally: Tally) -> dict[str, Any]:
     return {name: getattr(tally, name) for name in Counts.model_fields}

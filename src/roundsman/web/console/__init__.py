@@ -16,7 +16,8 @@ A page is a function, plain or async, and a line in `pages.PAGES`:
         with parts.panel(t("Remove")):
             visit.button(Role.ADMIN, t("Remove"), remove)
 
-Every change goes through `visit.act`. A panel for a point's page is a line in `pages.POINT_PANELS`.
+Every change goes through `visit.act`. `visit.follow` and `visit.every` keep a page up to date.
+A panel for a point's page is a line in `pages.POINT_PANELS`.
 
 `parts` holds the shared look. Tailwind is off, as it slows every page: use `parts`, Quasar's classes, and the few at
 the top of static/console.css. Users' text goes into `ui.label`, `ui.link` or `element.props["key"]`, and never into

@@ -25,7 +25,7 @@ MOST_CALLING = 200
 
 
 class Frame(ui.element, component="elements/frame.js"):
-    def __init__(self, visit: Visit, pages: Sequence[Page], simulated: bool) -> None:
+    def __init__(self, visit: Visit, pages: Sequence[Page]) -> None:
         super().__init__()
         self._visit, self._beaten_at, t = visit, 0.0, visit.t
         self._alarms: object = None
@@ -35,7 +35,7 @@ class Frame(ui.element, component="elements/frame.js"):
             "site": visit.site.settings.site.name,
             "zone": visit.site.settings.site.timezone,
             "mark": static_path("mark.svg"),
-            "simulated": simulated,
+            "simulated": visit.simulated,
             "menu": [{"path": page.path, "title": t(page.title), "icon": page.icon} for page in menu],
             "who": visit.who.name,
             "role": t(names.ROLES[visit.who.role]),
@@ -57,12 +57,12 @@ class Frame(ui.element, component="elements/frame.js"):
         }
         self.props["first"] = self._state()
         self.on("acknowledge", self._acknowledge)
-        ui.timer(LOOK_EVERY_S, self._beat)
-        ui.timer(SESSION_EVERY_S, self._check_session, immediate=False)
+        visit.every(LOOK_EVERY_S, self._beat)
+        visit.every(SESSION_EVERY_S, self._check_session)
 
-    def _beat(self) -> None:
+    async def _beat(self) -> None:
         due = time.monotonic() - self._beaten_at >= BEAT_EVERY_S
-        if self.client.has_socket_connection and (due or self._visit.site.recorder.alarms is not self._alarms):
+        if due or self._visit.site.recorder.alarms is not self._alarms:
             self._beaten_at = time.monotonic()
             self.run_method("beat", self._state())
 

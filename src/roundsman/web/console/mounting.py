@@ -14,7 +14,7 @@ from nicegui import ui
 from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.site.site import Site
 from roundsman.site.users import ForbiddenError
-from roundsman.web.console import login, parts
+from roundsman.web.console import login, parts, pictures
 from roundsman.web.console.frame import Frame
 from roundsman.web.console.gate import Gate
 from roundsman.web.console.pages import PAGES, Page, build
@@ -33,12 +33,14 @@ def mount(app: FastAPI, site: Site, more: Sequence[Page], simulated: bool) -> No
     pages = (*PAGES, *more)
     app.state.simulated, gui.state.site = simulated, site
     app.include_router(login.router)
+    app.include_router(pictures.router)
     app.mount("/static", StaticFiles(directory=login.STATIC))
     for page in pages:
         ui.page(page.path, response_timeout=BUILD_S)(_framed(site, page, pages, simulated))
 
     parts.set_defaults()
-    ui.add_head_html(f'<link rel="stylesheet" href="{login.static_path("console.css")}">', shared=True)
+    for name in ("console.css", "pages.css"):
+        ui.add_head_html(f'<link rel="stylesheet" href="{login.static_path(name)}">', shared=True)
     gui.config.quasar_config = {"brand": COLOURS, "loadingBar": {"skipHijack": True}}
     logging.getLogger("nicegui").addFilter(lambda record: not isinstance(record.msg, RoundsmanError))  # those are shown
     ui.run_with(
@@ -50,6 +52,8 @@ def mount(app: FastAPI, site: Site, more: Sequence[Page], simulated: bool) -> No
         gzip_middleware_factory=partial(GZipMiddleware, compresslevel=1),
         show_welcome_message=False,
     )
+    # NiceGUI's own wrapper walks gc.get_objects(), which makes tuple() fail in any thread that is inspecting just then.
+    app.router.lifespan_context = lambda _: gui.router.lifespan_context(gui)
     # As the last resort and not a route, the console leaves the API its own answers to a wrong path or method.
     app.router.routes.pop()
     app.router.default = Gate(site, gui, app.router.default)
@@ -57,12 +61,12 @@ def mount(app: FastAPI, site: Site, more: Sequence[Page], simulated: bool) -> No
 
 def _framed(site: Site, page: Page, pages: Sequence[Page], simulated: bool) -> Callable[[Request], Awaitable[None]]:
     async def show(request: Request) -> None:
-        visit, client = Visit(site, request), ui.context.client
+        visit, client = Visit(site, request, simulated), ui.context.client
         client.page = copy.copy(client.page)  # NiceGUI keeps the language with the page, which all visits share
         client.page.language = TAGS[visit.words.language]  # type: ignore[assignment]
         ui.page_title(f"{visit.t(page.title)} · {site.settings.site.name}")
         ui.on_exception(lambda error: visit.refuse(error if isinstance(error, RoundsmanError) else visit.t(OWN_FAULT)))
-        Frame(visit, pages, simulated)
+        Frame(visit, pages)
         with parts.box("page", "main") as main:
             try:
                 visit.who.need(page.role)
@@ -75,6 +79,7 @@ def _framed(site: Site, page: Page, pages: Sequence[Page], simulated: bool) -> C
                 log.exception("a fault in Roundsman itself, while showing %s", page.path)
                 client.status_code = 500
                 parts.note(visit.t(OWN_FAULT), "fail")
+        visit.start_timers()
 
     return show
 

@@ -4,7 +4,7 @@ from roundsman.records import Alarm, Cause, Quality, State
 from roundsman.result import Verdict
 from roundsman.site.users import Role
 from roundsman.web.console.parts import Tone
-from roundsman.web.console.words import message
+from roundsman.web.console.words import message, number
 
 ROLES = {Role.VIEWER: message("Viewer"), Role.OPERATOR: message("Operator"), Role.ADMIN: message("Admin")}
 VERDICTS = {Verdict.PASS: message("Pass"), Verdict.FAIL: message("Fail"), Verdict.UNKNOWN: message("Unknown")}
@@ -48,6 +48,40 @@ QUALITIES = {
     Quality.OFF: message("Switched off"),
 }
 JUDGEMENTS = {"confirmed": message("Confirmed as real"), "rejected": message("Rejected as false")}
+
+
+ACTIONS = {
+    "raised": message("Raised"),
+    "worsened": message("Got worse"),
+    "joined": message("Another point joined"),
+    "left": message("A point recovered"),
+    "cleared": message("Cleared"),
+    "acknowledged": message("Acknowledged"),
+    "shelved": message("Shelved"),
+    "unshelved": message("Shelving ended"),
+    **JUDGEMENTS,
+}
+STATE_ICONS = {
+    State.UNACKNOWLEDGED: "notifications_active",
+    State.ACKNOWLEDGED: "how_to_reg",
+    State.RETURNED: "undo",
+    State.SHELVED: "snooze",
+    State.SUPPRESSED: "notifications_paused",
+    State.TRIAL: "science",
+    State.NORMAL: "check",
+}
+
+
+PART_KINDS = ("classify", "anomaly", "detect")
+
+
+def share(count: int, whole: int) -> str:
+    """Rounded down, so that only a perfect yield is 100%."""
+    return f"{1000 * count // whole / 10:g}%" if whole else "—"
+
+
+def amount(value: float | None, unit: str | None) -> str:
+    return "" if value is None else f"{number(value)} {unit or ''}".strip()
 
 
 def place_of(alarm: Alarm) -> str:

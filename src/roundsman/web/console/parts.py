@@ -3,9 +3,9 @@
 Normal is grey. A tone is for trouble, or for what must not be overlooked, and always comes with an icon and words.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Literal
 
 from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
@@ -58,7 +58,7 @@ def panel(title: str = "", classes: str = "") -> Iterator[ui.element]:
 
 def button(
     words: str,
-    on_click: Callable[[], Awaitable[Any] | None] | None = None,
+    on_click: Callable[[], object] | None = None,
     *,
     icon: str | None = None,
     main: bool = False,
@@ -112,6 +112,11 @@ def picture(path: str, description: str) -> ui.element:
     made = box("picture", "img")
     made.props.update(src=path, alt=description)
     return made
+
+
+def link(words: str, path: str) -> Callable[[], object]:
+    """For a table's cell."""
+    return lambda: ui.link(words, path)
 
 
 Cell = str | Callable[[], object]  # a text, or what draws the cell

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,12 +12,13 @@ import anyio
 from nicegui import ui
 from starlette.requests import Request
 
-from roundsman.errors import RoundsmanError
+from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.site.site import Site
 from roundsman.site.users import ForbiddenError, Identity, Role
 from roundsman.web.access import cookie_name
 from roundsman.web.console import parts
 from roundsman.web.console.login import words_for
+from roundsman.web.console.pages import build
 
 Value = TypeVar("Value")
 Given = ParamSpec("Given")
@@ -31,17 +33,66 @@ class Done(Generic[Value]):
 
 
 class Visit:
-    def __init__(self, site: Site, request: Request) -> None:
-        self.site, self.words = site, words_for(site, request)
+    def __init__(self, site: Site, request: Request, simulated: bool) -> None:
+        self.site, self.words, self.simulated = site, words_for(site, request), simulated
         self.who: Identity = request.state.who
         self.params: dict[str, str] = request.path_params
         self.query, self.path = request.query_params, request.url.path
         self.t, self.said, self.time, self.clock = self.words.t, self.words.said, self.words.time, self.words.clock
+        self._waiting: list[Callable[[], None]] | None = []
         self._token = request.cookies[cookie_name(request)]
 
     def can(self, role: Role) -> bool:
         """For what to show. It protects nothing: `act` does."""
         return self.who.role.covers(role)
+
+    def number(self, name: str) -> int:
+        """An id in the page's path."""
+        if not re.fullmatch(r"[0-9]{1,18}", self.params[name]):
+            raise NotFoundError("there is no such page")
+        return int(self.params[name])
+
+    async def follow(
+        self, look: Callable[[], Value], draw: Callable[[Value], object], every_s: float = 1.0, classes: str = "stack"
+    ) -> None:
+        """Draw what the blocking `look` gives, and again whenever that differs. `draw` may be async."""
+        place, shown = parts.box(classes), list[Value]()
+
+        async def update() -> None:
+            if shown != [value := await self.read(look)]:
+                shown[:] = [value]
+                with place.clear():
+                    await build(draw, value)
+
+        await update()
+        self.every(every_s, update)
+
+    def every(self, interval_s: float, update: Callable[[], Awaitable[None]]) -> None:
+        """While the page is connected. A lasting failure is shown once."""
+        client, place, shown = ui.context.client, ui.context.slot.parent, set[str]()
+
+        async def tried() -> None:
+            try:
+                if client.has_socket_connection:
+                    await update()
+                    shown.clear()
+            except RoundsmanError as error:
+                if str(error) not in shown:
+                    shown.add(str(error))
+                    self.refuse(error)
+
+        def start() -> None:
+            if not place.is_deleted:
+                with place:
+                    ui.timer(interval_s, tried, immediate=False)
+
+        start() if self._waiting is None else self._waiting.append(start)
+
+    def start_timers(self) -> None:
+        """Only once the page is built: a timer makes NiceGUI send the page at once, as far as it has got."""
+        waiting, self._waiting = self._waiting or [], None
+        for start in waiting:
+            start()
 
     def present(self) -> Identity | None:
         """Who the session stands for now. It blocks."""
@@ -74,6 +125,6 @@ class Visit:
     def refuse(self, error: RoundsmanError | str) -> None:
         ui.notify(self.said(str(error)), type="negative", multi_line=True, timeout=8000, close_button=self.t("Close"))
 
-    def button(self, role: Role, text: str, on_click: Callable[[], Awaitable[Any] | None], **look: Any) -> ui.button:
+    def button(self, role: Role, text: str, on_click: Callable[[], object], **look: Any) -> ui.button:
         """A `parts.button` that is hidden from those without the role."""
         return parts.button(text, on_click, **look).classes("" if self.can(role) else "not-permitted")

@@ -15,15 +15,13 @@ LOCALES = Path(__file__).parent / "locales"
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 LONGEST_SAID = 400  # matching a longer text against every pattern would be slow
 NUMBER = r"-?\d[\d.,e+-]*"
+SAID_TOO = ("cause", "what")  # these are translated in their turn
 # In a pattern, what a placeholder of this name stands for. Any other is a text, such as a name, that is kept as it is.
 STANDS_FOR = {
-    "n": NUMBER,
-    "m": NUMBER,
-    "k": NUMBER,
-    "amount": NUMBER + r"(?: [^ ;]+)?",
-    "limit": NUMBER + r"(?: [^ ;]+)?",
+    **dict.fromkeys(("n", "m", "k"), NUMBER),
+    **dict.fromkeys(("amount", "limit"), rf"{NUMBER}(?: ± {NUMBER})?(?: [^ ;]+)?"),
+    "cause": "[^;]+?|[^()]+?",  # several clauses, but not across brackets
 }
-SAID_TOO = ("cause", "what")  # these are translated in their turn
 
 
 def message(text: str) -> str:

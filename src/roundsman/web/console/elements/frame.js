@@ -130,7 +130,7 @@ export default {
     },
     isHere(path) {
       const here = location.pathname;
-      return here === path || here.startsWith(path === "/" ? "/points/" : path + "/");
+      return here === path || (path === "/" ? /^\/(points\/|results\/|plan$)/.test(here) : here.startsWith(path + "/"));
     },
   },
 };
