@@ -266,3 +266,15 @@ def test_a_held_alarm_is_on_record_tells_nobody_and_calls_when_let_go(tmp_path, 
         assert (call.alarm.id, call.alarm.state) == (site.alarms()[0]["id"], "unacknowledged")
         actions = {entry["action"] for entry in site.items("/journal")}
         assert actions >= ({"settings changed"} if way == "trial" else {"suppression began", "suppression ended"})
+
+
+def test_a_triggered_camera_that_answers_with_rubbish_is_not_taken_for_mended(tmp_path, pump, dial, monkeypatch):
+    monkeypatch.setattr("roundsman.site.watcher.CHECK_EVERY_S", 0.05)
+    sections, point = {"pump": login(pump, alarm_after="0.5s")}, {"camera": "pump", "model": dial.model}
+    with Running(write_site(tmp_path, cameras=sections, points={"part": point})) as site:
+        pump.fault = "drop"  # found between parts, and so is its end
+        site.point_once("part", quality="offline")
+        pump.fault = "rubbish"
+        site.point_once("part", quality="waiting")
+        eventually(lambda: site.post("/points/part/trigger") and any(each["active"] for each in site.alarms()))
+        assert site.get("/points/part/totals")["passed"] == 0

@@ -171,7 +171,8 @@ def _in_zone(zone: str | None, words: str) -> str:
 
 
 def _condition(wrongs: Sequence[Wrong]) -> Condition:
-    words = list(dict.fromkeys(wrong.words for wrong in wrongs))
+    firsts = {wrong.what: wrong for wrong in reversed(wrongs)}  # the worst of each kind in each zone
+    words = list(dict.fromkeys(firsts[wrong.what].words for wrong in wrongs))
     more = [f"and {len(words) - MOST_WORDED} more"] * (len(words) > MOST_WORDED)
     what = tuple(dict.fromkeys(each for wrong in wrongs for each in wrong.what))
     first = wrongs[0].finding

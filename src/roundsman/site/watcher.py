@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 SPREAD_S = 2.0  # cameras start within this time of each other, so that they are not all due at once
 SHARE_S = 0.05  # a point that is due this soon shares the frame
 OLDEST_S = 1.0  # a frame that waited for a core longer than this, and than its interval, is fetched again
+STREAM_PATIENCE = 0.7  # of its interval that a scheduled look may wait for a keyframe, which is cheap to decode
 PICTURE_PATIENCE_S = 0.5  # a person looking at a picture lets inspections go first
 
 
@@ -129,14 +130,16 @@ class CameraWatcher:
                 self._camera.fetch()
         except CameraError as error:
             return self._failed(points, error, None)
-        return [point.idle(time.time(), camera_sound=True) for point in points]
+        return [point.idle(time.time()) for point in points]
 
     def _fetched(self, points: Sequence[PointWatcher], trigger: Trigger | None) -> list[Report]:
         if trigger and trigger.data is not None:
             shot = Shot.of_file(trigger.data, time.time(), self.name, name=trigger.name)
             return self._pool.submit(partial(self._inspect, shot, points, trigger), AT_ONCE).result()
         assert self._camera is not None
-        fetch = partial(self._camera.fetch, preset=points[0].settings.preset)
+        patient = trigger is None and all(point.settings.every for point in self._points.values())
+        patience_s = STREAM_PATIENCE * min(map(self._interval_s, self._points.values())) * patient
+        fetch = partial(self._camera.fetch, preset=points[0].settings.preset, patience_s=patience_s)
         fetch = partial(self._arrived, fetch, points) if points[0].settings.preset else fetch
         try:
             if trigger is None:
@@ -187,7 +190,7 @@ class CameraWatcher:
                     trigger, _ = self._triggers.popleft()
                 reports = self._pool.submit(partial(self._inspect, shot, points, trigger)).result()
             elif now >= min(self._due.values()):
-                reports = [point.idle(time.time(), camera_sound=True) for point in points]
+                reports = [point.idle(time.time()) for point in points]
         if reports:
             self._due = dict.fromkeys(self._points, now + CHECK_EVERY_S)
             receipts: dict[str, bool | None] = dict.fromkeys(self._camera.spent_receipts())
