@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from roundsman.backbones.batching import Batcher
+from roundsman.errors import RoundsmanError
+from roundsman.limits import MAX_NETWORK_BYTES
 from roundsman.progress import is_worker, thread_count
 
 onnxruntime.disable_telemetry_events()
 
+FOLDED_BYTES = 2**18  # constants are worked out on loading, outside the limit on memory, so only small ones are
 FATAL_ONLY = 4  # errors reach the caller as exceptions; the runtime need not print them too
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 # Whole 32-bit arithmetic keeps thresholds as they were taught, and a search for kernels would recur with each size.
@@ -42,7 +45,14 @@ class Network:
         if threads not in self._sessions:
             with _loading:
                 self._sessions[threads] = self._sessions.get(threads) or _session(self.graph, threads)
-        outputs: list[NDArray[Any]] = self._sessions[threads].run(None, dict(zip(self._inputs, inputs, strict=True)))
+        named = dict(zip(self._inputs, inputs, strict=True))
+        try:
+            outputs: list[NDArray[Any]] = self._sessions[threads].run(None, named)
+        except Exception as error:  # ONNX Runtime's errors share no base
+            cause = " ".join(str(error).split())[-200:]
+            raise RoundsmanError(
+                f"the model's network is damaged, or needs more memory than it may have: {cause}"
+            ) from error
         return outputs
 
 
@@ -75,7 +85,15 @@ def _session(graph: bytes, threads: int) -> Any:
     options.log_severity_level = FATAL_ONLY
     # Long enough to stay awake from one small picture to the next; by default they would hog their cores far longer.
     options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
-    options.add_session_config_entry("session.load_model_format", "ONNX")  # the only one that `outside` can check
+    options.add_session_config_entry("session.load_model_format", "ONNX")  # the only one that `vetting` can check
+    options.add_session_config_entry("optimization.constant_folding_max_output_size_in_bytes", str(FOLDED_BYTES))
+    # Only a registered arena can have a limit. A session keeps the one registered last, so each has its own.
+    memory = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    arena = onnxruntime.OrtArenaCfg({"max_mem": MAX_NETWORK_BYTES * thread_count()})
+    onnxruntime.create_and_register_allocator(memory, arena)
+    options.add_session_config_entry("session.use_env_allocators", "1")
     return onnxruntime.InferenceSession(graph, options, providers=_providers())
 
 

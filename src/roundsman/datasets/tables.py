@@ -27,24 +27,29 @@ class Table:
         return [heading(cell) for cell in self.titles]
 
     def number_reader(self, cells: Sequence[str]) -> Callable[[str], float]:
-        """A point or comma is the decimal mark, unless it could as well group thousands and none of `cells` tells."""
-        texts = [_bare(cell) for cell in cells]
-        plain = {mark for text in texts if not _GROUPED.fullmatch(text) for mark in ".," if mark in text}
-        if self.separator != ";" and "," not in plain:
-            plain.add(".")
+        return number_reader(cells, decimal_point=self.separator != ";")
 
-        def read(cell: str) -> float:
-            text = _bare(cell)
-            if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
-                raise RoundsmanError(f"the value '{cell}' is not a plain number")
-            if _GROUPED.fullmatch(text) and text[-4] not in plain:
-                either = f"{number:g} or {number * 1000:g}"
-                raise RoundsmanError(
-                    f"'{cell}' may mean {either}; write it with no thousands mark, or a fourth decimal"
-                )
-            return number
 
-        return read
+def number_reader(cells: Sequence[str], *, decimal_point: bool) -> Callable[[str], float]:
+    """A point or comma is the decimal mark, unless it could as well group thousands and none of `cells` tells.
+
+    With `decimal_point`, a point is one unless the cells show decimal commas.
+    """
+    texts = [_bare(cell) for cell in cells]
+    plain = {mark for text in texts if not _GROUPED.fullmatch(text) for mark in ".," if mark in text}
+    if decimal_point and "," not in plain:
+        plain.add(".")
+
+    def read(cell: str) -> float:
+        text = _bare(cell)
+        if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
+            raise RoundsmanError(f"the value '{cell}' is not a plain number")
+        if _GROUPED.fullmatch(text) and text[-4] not in plain:
+            either = f"{number:g} or {number * 1000:g}"
+            raise RoundsmanError(f"'{cell}' may mean {either}; write it with no thousands mark, or a fourth decimal")
+        return number
+
+    return read
 
 
 def read_table(data: bytes, name: str, is_header: Callable[[list[str]], bool]) -> Table | None:

@@ -2,7 +2,10 @@
 
 import io
 import json
+import math
+import operator
 import zipfile
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,12 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.backbones.outside import refers_outside
+from roundsman.backbones.vetting import objection
 from roundsman.datasets.examples import Examples
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
+from roundsman.frames.frame import SENSOR_BITS
 from roundsman.geometry import Layout
-from roundsman.limits import MAX_MANIFEST_BYTES, MAX_MODEL_BYTES
+from roundsman.limits import MAX_MANIFEST_BYTES, MAX_MODEL_BYTES, MAX_PIXELS, MAX_WORKING_SIDE
 
 FORMAT_VERSION = 2  # which added trained methods; a default model is still written as 1, for older readers
 DEFAULT_METHOD = "default"
@@ -83,6 +87,8 @@ def write_model_file(path: Path, stored: Stored) -> None:
 
 def read_model_file(path: Path) -> Stored:
     try:
+        if path.is_fifo() or path.is_char_device():  # these never end
+            raise RoundsmanError(f"{path}: is a pipe or a device, not a model file")
         with zipfile.ZipFile(path) as archive:
             return _read(archive, path)
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -93,36 +99,72 @@ def read_model_file(path: Path) -> Stored:
         raise RoundsmanError(f"{path}: not a Roundsman model file, or it is cut off or damaged") from error
 
 
+def stored_size(size: Sequence[int], most_pixels: int = MAX_PIXELS, least_side: int = 1) -> tuple[int, int]:
+    """For `restore`: a width and height from the settings, which must not ask for more than teaching ever does."""
+    width, height = map(operator.index, size)
+    if min(width, height) < least_side or width * height > most_pixels:
+        raise ValueError(f"a size of {width} x {height}")
+    return width, height
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """No more than its stated size, which may be a lie. Python can hold only these two methods to a size."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member.filename} is compressed in another way")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
+def _finite(text: str) -> float:
+    """No score is above a threshold of NaN, so everything would pass."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is no number")
+    return number
+
+
+def _array(data: bytes) -> NDArray[Any]:
+    """A view of the bytes, so that its header cannot ask for more memory than they take."""
+    file = io.BytesIO(data)
+    np.lib.format.read_magic(file)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+    values = np.frombuffer(data, dtype, offset=file.tell())
+    if dtype.kind not in "biuf" or max(shape, default=0) > max(values.size, MAX_WORKING_SIDE):
+        raise ValueError(f"an array of {dtype}, of shape {shape}")
+    if dtype.kind == "f" and np.isnan(values).any():
+        raise ValueError("an array holds NaN")
+    return values.reshape(shape, order="F" if by_columns else "C")
+
+
 def _read(archive: zipfile.ZipFile, path: Path) -> Stored:
     unpacked = sum(member.file_size for member in archive.infolist())
     if unpacked > MAX_MODEL_BYTES or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
         raise RoundsmanError(f"{path}: unpacks to more than a model file may hold")
-    manifest = json.loads(archive.read(MANIFEST))
+    manifest = json.loads(_unpack(archive, archive.getinfo(MANIFEST)), parse_float=_finite, parse_constant=_finite)
     if manifest["format"] > FORMAT_VERSION:
         raise RoundsmanError(
             f"{path}: was saved by a newer Roundsman (format {manifest['format']}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade Roundsman"
         )
     contents = Contents(manifest["settings"])
-    for name in archive.namelist():
-        stem, _, suffix = name.rpartition(".")
+    for member in archive.infolist():
+        stem, _, suffix = member.filename.rpartition(".")
         if suffix == "onnx":
-            contents.graphs[stem] = archive.read(name)
-            if refers_outside(contents.graphs[stem]):
-                raise RoundsmanError(
-                    f"{path}: its network refers to another file, which a model may not; it is refused"
-                )
+            contents.graphs[stem] = _unpack(archive, member)
+            if cause := objection(contents.graphs[stem]):
+                raise RoundsmanError(f"{path}: is refused: its network {cause}")
         elif suffix == "npy":
-            contents.arrays[stem] = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-            contents.arrays[stem].flags.writeable = False
+            contents.arrays[stem] = _array(_unpack(archive, member))
     taught = manifest["teaching"]
     teaching = Teaching(
-        tuple(taught["summary"]),
-        tuple(taught["digests"]),
-        taught["bits"],
-        taught["thermal"],
+        tuple(map(str, taught["summary"])),
+        tuple(map(str, taught["digests"])),
+        taught["bits"] and SENSOR_BITS[SENSOR_BITS.index(taught["bits"])],
+        bool(taught["thermal"]),
         str(taught.get("method", DEFAULT_METHOD)),
         dict(taught.get("record", {})),
     )
-    layout = Layout.from_numbers(**manifest["layout"])
+    try:
+        layout = Layout.from_numbers(**manifest["layout"])
+    except RoundsmanError as error:
+        raise RoundsmanError(f"{path}: the model file is damaged: {error}") from error
     return Stored(str(manifest["kind"]), layout, teaching, contents, np.array(manifest["check"], np.float64))
