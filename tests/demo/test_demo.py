@@ -1,16 +1,65 @@
 import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+from playwright.sync_api import expect
+
+from roundsman.demo.faults import FAULTS, Faults
+from tests.browsing import Browsers, chromium, connected
+from tests.served import Client, eventually
 
 
-def test_the_demo_teaches_inspects_and_reports(run, tmp_path):
-    ran = run("demo", cwd=tmp_path)
-    assert ran.status == 0
-    assert re.search(r"scratches_000.jpg +fail +scratches", ran.out)
-    assert re.search(r"pooling_000.jpg +fail +\w+ edge", ran.out)
-    assert re.search(r"000.jpg +pass .* bar", ran.out)
-    assert re.search(r"021.jpg +pass(.|\n)*029.jpg +fail", ran.out)
-    assert re.search(r"summer_sound.tiff +pass.*\nwinter_loose.tiff +fail +b: ", ran.out)
-    for job in ("steel", "paint", "gauge", "leak"):
-        assert "data:image" in (tmp_path / "roundsman-demo" / job / "report.html").read_text()
+@contextmanager
+def demo(folder):
+    command = [sys.executable, "-m", "roundsman", "demo", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "simulated" in process.stdout.readline(), process.stderr.read()
+            site = Client(folder)
+            site.link = process.stdout.readline().split()[-1]
+            site.connect(site.link.partition("/enter")[0])
+            with site.http:
+                yield site
+        finally:
+            process.terminate()
+        site.said = process.stderr.read()
+    assert (process.returncode, "Traceback" in site.said) == (0, False), site.said
+
+
+def test_each_fault_is_noticed_at_its_own_point_and_nowhere_else(tmp_path):
+    with demo(tmp_path) as site, chromium() as browser:
+        page = (visit := Browsers(browser))(site, None, None)
+        page.goto(site.link)
+        expect(connected(page).get_by_text(re.compile("simulated", re.IGNORECASE)).first).to_be_visible()
+        page.get_by_role("link", name="Cause a fault").click()
+        for key in ("outage", "steel", "panel"):  # the other three come early by themselves
+            card = connected(page).locator("section", has_text=FAULTS[key].title)
+            if card.get_by_role("button", name="Cause it").is_visible():
+                card.get_by_role("button", name="Cause it").click()
+        assert visit.problems == []
+        visit.close()
+        wanted = {(fault.point, "camera" if key == "outage" else "inspection") for key, fault in FAULTS.items()}
+        eventually(lambda: {(alarm["point"], alarm["cause"]) for alarm in site.alarms()} >= wanted, 120)
+        assert {alarm["point"] for alarm in site.alarms()} == {point for point, _ in wanted}
+        raised = len(site.alarms())
+
+    with demo(tmp_path) as again:
+        again.point_once("pump-103-floor", verdict="pass")
+        assert len(again.alarms()) >= raised
+    assert ("Teaching" in site.said, "Teaching" in again.said) == (True, False)
+
+
+def test_the_script_plays_within_a_minute_and_faults_mend():
+    clock = SimpleNamespace(now=0)
+    (faults := Faults(lambda: clock.now)).begin_script()
+    seen = set()
+    for clock.now in range(60):
+        seen |= {key for key in FAULTS if faults.size(key) == 1}
+    assert seen == FAULTS.keys() - {"outage"}
+    clock.now = 1000
+    assert not any(map(faults.is_on, FAULTS))
 
 
 def test_the_demo_keeps_out_of_a_folder_with_other_files(run, tmp_path):
