@@ -79,6 +79,15 @@ def test_a_wrong_password_is_not_tried_again_soon(add, connect, auth):
     assert simulated.wrong_passwords == 1
 
 
+def test_a_recorder_s_channels_do_not_each_try_a_wrong_password(add, connect):
+    recorder = add()
+    for channel in range(8):
+        with pytest.raises(CameraError, match="refused"):
+            connect(recorder.url.replace("/101/", f"/{channel + 1}01/"), recorder, password="s3cret").fetch()
+    assert recorder.wrong_passwords == 2
+    assert connect(recorder.url, recorder).fetch()
+
+
 def test_a_mended_password_recovers_and_a_lock_out_is_named(add, connect, eventually):
     simulated = add(fault="password")
     camera = connect(simulated.url, simulated, retry_refused_after="10ms")

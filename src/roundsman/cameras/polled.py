@@ -4,6 +4,8 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 from roundsman.cameras.camera import Camera, CameraError, Fault, Shot
 from roundsman.cameras.presets import Head, Mover
@@ -49,10 +51,34 @@ class Retries:
         return CameraError(*self._last)
 
 
+class Account:
+    """One login at one host, as a recorder's channels share it. Once two in a row are refused, all of them wait.
+
+    One alone may merely lack the right to its channel.
+    """
+
+    def __init__(self, refused_after_s: float) -> None:
+        self.retries, self._refused = Retries(refused_after_s), set[str]()
+
+    def accepted(self) -> None:
+        self._refused.clear()
+        self.retries.succeeded()
+
+    def refused(self, url: str, error: CameraError) -> None:
+        self._refused.add(url)
+        if len(self._refused) > 1:
+            self.retries.failed(error)
+
+
+_accounts: WeakValueDictionary[tuple[str | None, ...], Account] = WeakValueDictionary()
+
+
 class PolledCamera(Camera):
     def __init__(self, settings: CameraSettings) -> None:
         self.settings = settings
         self.retries = Retries(settings.retry_refused_after)
+        login = urlsplit(settings.url).netloc, settings.username, settings.secret()
+        self._account = _accounts.setdefault(login, Account(settings.retry_refused_after))
         self.closed = threading.Event()
         self._mover = Mover(lambda: self.take(self.deadline()), self.pause, settings.move_timeout)
 
@@ -67,11 +93,15 @@ class PolledCamera(Camera):
     def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot:
         self.pause(0)
         self.retries.check()
+        self._account.retries.check()
         try:
             shot = self.take(self.deadline(), patience_s) if preset is None else self._take_at(preset)
         except CameraError as error:
+            if error.fault is Fault.REFUSED:
+                self._account.refused(self.settings.url, error)
             raise self.retries.failed(error) from None
         self.retries.succeeded()
+        self._account.accepted()
         return shot
 
     def _take_at(self, preset: str) -> Shot:
