@@ -21,7 +21,7 @@ demo: $(READY)
 	$(BIN)/roundsman demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check

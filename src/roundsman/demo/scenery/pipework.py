@@ -10,6 +10,7 @@ from roundsman.scenes.dial_scene import View, render_scene
 from roundsman.scenes.floor_brush import Floats
 
 WIDTH, HEIGHT = 960, 540
+DIAL = Dial(case_colour=(150, 154, 158))
 BRASS = (0.72, 0.58, 0.28)
 PLACE, REACH = (430, 196), 190  # of the dial, and of the window that is drawn again when its needle moves
 
@@ -19,14 +20,13 @@ class Pipework:
     seed: int
     tag: str
     paint: Rgb = GREEN
-    dial: Dial = Dial(case_colour=(150, 154, 158))
 
     @lru_cache(maxsize=4)  # noqa: B019 - the demo's scenes last as long as it does
     def picture(self, value: float) -> Floats:
         (x, y), picture = PLACE, self._backdrop.copy()
         window = picture[y - REACH : y + REACH, x - REACH : x + REACH]
         view = View((REACH, REACH), 132, roll_deg=2, tilt_deg=9, wear=0.15)
-        window[:] = brush.from_bytes(render_scene(brush.to_bytes(window), [(self.dial, value, view)])[0])
+        window[:] = brush.from_bytes(render_scene(brush.to_bytes(window), [(DIAL, value, view)])[0])
         return picture
 
     @cached_property
