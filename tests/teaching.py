@@ -54,3 +54,24 @@ def taught(site, point, query=""):
     job = finished(site, site.post(f"/points/{point}/teach{query}"))
     assert job["state"] == "done", job
     return job["version"]
+
+
+def click(page, role, name):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def press(page, name):
+    click(page, "button", name)
+
+
+def drop(page, *files):
+    """Each is a name and its contents."""
+    given = [{"name": name, "mimeType": "application/octet-stream", "buffer": data} for name, data in files]
+    page.locator(".drop input").set_input_files(given)
+
+
+def give(page, pictures):
+    """Upload examples, and wait until they show."""
+    before = page.locator(".example").count()
+    drop(page, *((f"{before + number}.jpg", picture) for number, picture in enumerate(pictures)))
+    eventually(lambda: page.locator(".example").count() == before + len(pictures))

@@ -1,10 +1,12 @@
 """A CSV of pictures and the values that their gauges show."""
 
+import os
 import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from roundsman.datasets.label_files import reading
 from roundsman.datasets.tables import Table, column, read_table
 from roundsman.errors import RoundsmanError
 from roundsman.frames.sources import visible_entries
@@ -54,7 +56,7 @@ def load_readings(path: Path) -> list[KnownReading]:
         if not cells.get(file):
             raise RoundsmanError(f"{where}: names no file")
         index = cells.get(frame, "")
-        if index and not re.fullmatch(r"\d+([.,]0+)?", index):
+        if index and not re.fullmatch(r"\d{1,9}([.,]0+)?", index):
             raise RoundsmanError(f"{where}: the frame '{index}' is not a whole number")
         picture = _find(path.parent / cells[file].replace("\\", "/"), where)
         readings.append(
@@ -65,10 +67,8 @@ def load_readings(path: Path) -> list[KnownReading]:
 
 def _table(path: Path) -> Table:
     needed = (FILE_COLUMNS, VALUE_COLUMNS)
-    try:
-        table = read_table(path.read_bytes(), str(path), lambda row: all(column(row, names) >= 0 for names in needed))
-    except OSError as error:
-        raise RoundsmanError(f"{path}: cannot be read: {error.strerror}") from error
+    with reading(path, "a table of readings") as data:
+        table = read_table(data, str(path), lambda row: all(column(row, names) >= 0 for names in needed))
     if table is None:
         raise RoundsmanError(f"{path}: needs a header with the columns file and value")
     header = table.header
@@ -79,13 +79,13 @@ def _table(path: Path) -> Table:
 
 def _find(picture: Path, where: str) -> Path:
     """The file, whatever the letter case of its name, as on the Windows machine where the table may have been made."""
-    if picture.is_file():
+    if os.path.isfile(picture):  # unlike Path's, it does not raise for a name that is too long
         return picture
 
     def folded(name: str) -> str:
         return unicodedata.normalize("NFC", name).casefold()
 
-    names = [entry.name for entry in visible_entries(picture.parent)] if picture.parent.is_dir() else []
+    names = [entry.name for entry in visible_entries(picture.parent)] if os.path.isdir(picture.parent) else []
     alike = [name for name in names if folded(name) == folded(picture.name)]
     if len(alike) != 1:
         raise RoundsmanError(f"{where}: there is no file {picture}")

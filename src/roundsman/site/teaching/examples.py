@@ -50,6 +50,10 @@ class Origin(StrEnum):
     FAULTY = "faulty"
 
 
+class DuplicateError(RoundsmanError):
+    """The very same picture is among the examples."""
+
+
 class Labelled(NamedTuple):
     label: str
     box: tuple[float, float, float, float]  # in fractions
@@ -144,7 +148,7 @@ class Examples:
             earlier = [each for each in others if new.is_judged and each.is_judged and each.number == number]
             twins = [each for each in others if each.digest == new.digest and each not in earlier]
             if twins and not new.is_judged:
-                raise RoundsmanError("this very picture is among the examples already")
+                raise DuplicateError("this very picture is among the examples already")
             if len(others) >= MAX_EXAMPLES and not new.is_fault:
                 raise RoundsmanError(f"{self.subject} has {MAX_EXAMPLES:,} examples, which is the limit; delete some")
             if any(each.is_fault for each in (new, *twins)):

@@ -15,6 +15,7 @@ from roundsman.records import Action, AlarmEvent, Cause, Record
 from roundsman.result import Result, Verdict
 from roundsman.site.events import Event
 from roundsman.site.history import result_file
+from roundsman.site.settings import Point
 from roundsman.site.store.alarms import Entry
 from roundsman.site.store.results import read_result
 from roundsman.site.store.tables import alarms, journal, pictures
@@ -82,7 +83,7 @@ class Learner:
         if not faulty and any(e.origin is Origin.CONFIRMED and e.number == result_id for e in examples.listed()):
             raise RoundsmanError(f"result {result_id} raised an alarm that was confirmed; reject that alarm instead")
         data, origin = result_file(self._site.store, result_id), Origin.FAULTY if faulty else Origin.SOUND
-        example = _add(examples, record, data, origin, label)
+        example = _add(self._site.points.plan(record.point).settings, examples, record, data, origin, label)
         note = f"{record.point}: result {result_id} shows {label or ('a fault' if faulty else 'no fault')}"
         self._site.recorder.note(Entry(time(), "result marked wrong", who, note))
         return example
@@ -117,11 +118,11 @@ class Learner:
         with suppress(NotFoundError):  # evidence outlasts its result
             record = read_result(store, row.result_id)
         try:
-            examples = self.examples_for(record)
+            examples, point = self.examples_for(record), self._site.points.plan(record.point).settings
         except RoundsmanError:
             return  # the point is gone, or is of a kind that is not taught
         try:
-            _add(examples, record, (store.pictures / row.path).read_bytes(), origin, None)
+            _add(point, examples, record, (store.pictures / row.path).read_bytes(), origin, None)
         except (FileNotFoundError, UnreadableError):
             log.warning("The evidence of alarm %d is gone, so it is no example", alarm_id)
         except RoundsmanError as error:
@@ -130,7 +131,7 @@ class Learner:
             log.warning("Alarm %d is no example: %s", alarm_id, error)
 
 
-def _add(examples: Examples, record: Record, data: bytes, origin: Origin, label: str | None) -> Example:
+def _add(point: Point, examples: Examples, record: Record, data: bytes, origin: Origin, label: str | None) -> Example:
     """What cannot be labelled from the judgement alone is left unsorted, for the engineer."""
     kind, result, lesson = examples.subject.kind, record.result, examples.lesson
     faulty, boxes = origin in (Origin.CONFIRMED, Origin.FAULTY), list[Labelled]()
@@ -145,6 +146,8 @@ def _add(examples: Examples, record: Record, data: bytes, origin: Origin, label:
         label = None if origin is Origin.FAULTY else PLAIN
     elif kind == "gauge":
         label = None if faulty else PLAIN
+    elif faulty and (point.tile or point.strip):
+        label = None  # it is mostly clean strip, and would teach that as the defect
     elif label is None and faulty:
         named = origin is Origin.CONFIRMED and kind != "leak" and result.label != "anomaly"
         label = (result.label if named else None) or UNNAMED.get(kind)

@@ -24,6 +24,11 @@ Stage = Literal["untaught", "gathering", "teaching", "trial", "on", "off"]
 Mode = Literal["on", "trial", "off"]
 
 MOST_ALARMS = 5000
+MODES: dict[Mode, dict[str, Any]] = {
+    "on": {"enabled": None, "trial": None},
+    "trial": {"enabled": None, "trial": True},
+    "off": {"enabled": False},
+}
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,22 @@ class Progress:
     stage: Stage
     gathered: int  # frames, of `gathering.TURNS`
     job: Job | None
-    would_have_alarmed: tuple[int, ...]  # the alarms that its trial kept quiet, the newest first
+    would_have_alarmed: tuple[int, ...]
+    waiting_version: int | None  # that its latest teaching made, if that is not in use
 
 
-def progress(site: Site) -> list[Progress]:
+def kept_quiet(site: Site) -> dict[str, list[int]]:
+    """The alarms that trials have kept quiet, by point, the newest first."""
     quiet = select(alarms.c.id, alarms.c.subjects).where(alarms.c.held == "trial", alarms.c.cause == Cause.INSPECTION)
     held = defaultdict(list)
     with site.store.read() as connection:
         for row in connection.execute(quiet.order_by(alarms.c.id.desc()).limit(MOST_ALARMS)):
             held[row.subjects[0]].append(row.id)
+    return held
+
+
+def progress(site: Site) -> list[Progress]:
+    held = kept_quiet(site)
     jobs = {job.subject.point: job for job in reversed(site.teaching.jobs.listed())}
     found, points = [], site.settings.points
     for status in site.points.statuses():
@@ -57,8 +69,16 @@ def progress(site: Site) -> list[Progress]:
         }
         frames = len(gathered(site.teaching.examples(Subject(status.name, status.kind)))) if point.gather else 0
         stage = next(stage for stage, holds in stages.items() if holds)
-        found.append(Progress(status, stage, frames, job, tuple(held[status.name])))
+        found.append(Progress(status, stage, frames, job, tuple(held.get(status.name, ())), _waiting(site, job)))
     return found
+
+
+def _waiting(site: Site, job: Job | None) -> int | None:
+    if job is None or job.version is None:
+        return None
+    in_use, versions = site.teaching.in_use(job.subject), site.teaching.versions(job.subject).listed()
+    is_used = in_use and any(each.number == job.version and each.version == in_use.version for each in versions)
+    return None if is_used else job.version
 
 
 def gather(site: Site, names: Sequence[str], duration_s: float | None, who: str) -> None:
@@ -87,8 +107,7 @@ def switch(site: Site, names: Sequence[str], mode: Mode, who: str) -> None:
     untaught = [name for name in names if not site.points.plan(name).settings.is_taught]
     if untaught and mode == "on":
         raise RoundsmanError(f"not taught yet, so nothing is switched on: {', '.join(untaught)}")
-    keys = {"on": {"enabled": None, "trial": None}, "trial": {"enabled": None, "trial": True}}
-    _set(site, names, keys.get(mode, {"enabled": False}), who, "put on trial" if mode == "trial" else f"switch {mode}")
+    _set(site, names, MODES[mode], who, "put on trial" if mode == "trial" else f"switch {mode}")
 
 
 def _set(site: Site, names: Sequence[str], keys: Any, who: str, words: str) -> None:

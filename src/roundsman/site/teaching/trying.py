@@ -37,7 +37,8 @@ class Tryout:
             self._judge = ThermalJudge(point, {None: ("", model)} if model else {})
             self._inspector = self._judge.survey
         else:
-            self._judge, self._inspector = TaughtJudge(point, {None: ("", model)}), adjusted(model, point)
+            self._judge = TaughtJudge(point, {None: ("", model)})
+            self._inspector = model.tiled() if point.strip else adjusted(model, point)
         self.layout = self._inspector.layout
 
     def judge(self, frame: Frame, *, explain: bool = False) -> tuple[Result, Verdict]:

@@ -36,6 +36,7 @@ class Progress(BaseModel):
     to_gather: int
     teaching: Teaching | None
     would_have_alarmed: list[int]
+    waiting_version: int | None
 
 
 class Chosen(Body):
