@@ -10,6 +10,8 @@ from typing import Any, Literal
 from roundsman.result import Result, Verdict
 from roundsman.settings import PRIORITIES, Priority
 
+EMPTY = "the fixture is empty"  # the reason of a result with no part in its frame
+
 
 def iso(time: float | None) -> str | None:
     return None if time is None else datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from roundsman.records import PointStatus, Quality, Record
+from roundsman.records import EMPTY, PointStatus, Quality, Record
 from roundsman.result import Result, Verdict
 
 MEASURING = ("gauge", "thermal")  # the kinds whose results have values
-EMPTY = "no part was there"
 
 
 class ZoneReading(NamedTuple):
@@ -21,8 +20,8 @@ class ZoneReading(NamedTuple):
 
 
 def is_empty(record: Record) -> bool:
-    """Whether a model was shown a frame, and there was no part in it."""
-    return not record.counted and record.model is not None
+    """Whether its frame had no part in it. A camera's fault between parts is not counted either."""
+    return not record.counted and believed(record).reason == EMPTY
 
 
 def believed(record: Record) -> Result:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from roundsman.errors import RoundsmanError
-from roundsman.outputs.service import Service, wait_for
+from roundsman.outputs.service import Service, together, wait_for
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ class Runner:
         self.service, self._longest_wait_s = service, longest_wait_s
         self._loop = asyncio.SelectorEventLoop()  # the MQTT client cannot use Windows's usual loop
         self._loop.set_exception_handler(lambda _, context: log.debug("%s: %s", service.name, context["message"]))
-        self._again = asyncio.Event()
-        self._task = self._loop.create_task(self._keep_trying())
+        self._again, self._stopping = asyncio.Event(), False
+        self._task = self._loop.create_task(together(self._keep_trying()))
         self._thread = threading.Thread(target=self._run, name=f"roundsman-output {service.name}", daemon=True)
         self._thread.start()
 
@@ -41,6 +41,7 @@ class Runner:
         self.post(self._again.set)
 
     def stop(self) -> None:
+        self._stopping = True
         self.post(self._task.cancel)
 
     def join(self, timeout_s: float) -> None:
@@ -52,7 +53,7 @@ class Runner:
 
     async def _keep_trying(self) -> None:
         service, wait_s = self.service, FIRST_WAIT_S
-        while True:
+        while not self._stopping:
             began = time.monotonic()
             try:
                 await service.run()
@@ -63,7 +64,7 @@ class Runner:
                 problem = OWN_FAULT
                 if service.health.problem != problem:
                     log.exception("%s: a fault in Roundsman itself", service.name)
-            if self._task.cancelling():  # it failed while it was closing
+            if self._stopping:  # it failed while it was closing
                 return
             if service.health.proven and time.monotonic() - began > STEADY_S:
                 wait_s = FIRST_WAIT_S

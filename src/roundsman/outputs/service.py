@@ -24,6 +24,7 @@ from roundsman.records import Alarm, AlarmEvent, PointStatus, Record
 Own = TypeVar("Own", bound=Outlet)
 
 REVIEW_S = 1.0
+CANCEL_AGAIN_S = 1.5
 LOOK_AGAIN_S = 2.0  # at the outbox, which may have been unreadable when the news came
 
 
@@ -222,12 +223,14 @@ async def wait_for(event: asyncio.Event, longest_s: float) -> None:
 
 async def together(*work: Coroutine[Any, Any, object]) -> None:
     """Begin each in order, and wait for all. The first to fail ends the others, and its error is raised."""
+    tasks = list(map(asyncio.create_task, work))
     try:
-        async with asyncio.TaskGroup() as group:
-            for each in work:
-                group.create_task(each)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+        for task in done:
+            task.result()
+    finally:
+        while left := [task for task in tasks if task.cancel()]:  # a library's `wait_for` may swallow a cancellation
+            await asyncio.wait(left, timeout=CANCEL_AGAIN_S)
 
 
 def cause_of(error: BaseException, otherwise: str | None = None) -> str:

@@ -23,7 +23,6 @@ from roundsman.inspections.model import Model
 
 Light = NDArray[np.float32]
 
-EMPTY = "the fixture is empty"
 KINDS = ("anomaly", "classify", "detect")
 SIDE = 160
 PLAY_PX = 2  # at that size: how far an edge of the fixture may lie from where it was

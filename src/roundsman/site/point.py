@@ -14,11 +14,11 @@ from roundsman.cameras.usual import Change
 from roundsman.frames import Frame
 from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.inspections.model import Model
-from roundsman.records import Cause, Record
+from roundsman.records import EMPTY, Cause, Record
 from roundsman.result import Result, Verdict
 from roundsman.site import pictures
 from roundsman.site.drift import Drift
-from roundsman.site.fixture import EMPTY, Fixture, shows_a_part
+from roundsman.site.fixture import Fixture, shows_a_part
 from roundsman.site.judges import open_judge
 from roundsman.site.judges.judge import Judged, Occasion
 from roundsman.site.latch import Condition, Latch

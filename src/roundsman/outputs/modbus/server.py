@@ -29,6 +29,7 @@ BIT_FUNCTIONS = (1, 2, 5, 15)
 ADDRESSES = 2**16
 SILENT_S = 600.0  # a PLC that was switched off never closes its connection
 TEST_S = 10.0
+NO_ROOM = f"no address is left for {{}}; delete what is no longer used from data/{FILE_NAME}"
 
 
 class ModbusServer(Output[ModbusSettings]):
@@ -41,16 +42,17 @@ class ModbusServer(Output[ModbusSettings]):
 
     async def run(self) -> None:
         check_port(self.settings)
-        await self._follow_plan()
+        left = await self._follow_plan()
         server = _Server(self.settings, _Memory(self._registers, self.health))
         if not await server.listen():
             raise RoundsmanError(f"cannot listen on {self.settings.host}, port {self.settings.port}")
         try:
             while True:
+                self.health.ill(NO_ROOM.format(left[0])) if left else self.health.well()
                 self._registers.heartbeat.beat()
                 await wait_for(self._replanned, Heartbeat.EVERY_S)
                 if self._replanned.is_set():
-                    await self._follow_plan()
+                    left = await self._follow_plan()
         finally:
             await server.shutdown()
 
@@ -61,15 +63,13 @@ class ModbusServer(Output[ModbusSettings]):
         state = f"its heartbeat is at {words[0]}" if words[1] else "its heartbeat has stopped"
         return f"{self.settings.target} was read from this machine; {state}."
 
-    async def _follow_plan(self) -> None:
+    async def _follow_plan(self) -> list[str]:
+        """Returns what has no address."""
         self._replanned.clear()
         statuses = self.statuses()
         numbering = await asyncio.to_thread(Numbering.extended, self.host.data, statuses)
         self._registers.signals = self.host.signals_written_to(self.name)
-        if left := self._registers.follow(numbering, statuses):
-            self.health.ill(f"no address is left for {left[0]}; delete what is no longer used from data/{FILE_NAME}")
-        else:
-            self.health.well()
+        return self._registers.follow(numbering, statuses)
 
 
 class _Memory(SimCore):

@@ -16,6 +16,7 @@ from roundsman.outputs.service import cause_of
 IN_FLIGHT = 20  # messages sent before the first is acknowledged; brokers take this many by default
 MOST_WAITING = 1000  # messages that have come in
 REFUSED_LOGIN = (134, 135)
+HUNG_UP = "it hung up, as it does when it stops, forbids a topic, or has another client with the same id"
 
 
 def client_id(folder: Path, name: str) -> str:
@@ -50,7 +51,7 @@ async def connected(
             is_login = getattr(error.rc, "value", error.rc) in REFUSED_LOGIN
             cause = "it refuses the name and password" if is_login else f"it refuses the connection: {error.rc}"
         else:
-            cause = cause_of(error, otherwise="the connection was lost")
+            cause = cause_of(error, otherwise=HUNG_UP)
         raise RoundsmanError(f"{place}: {cause}") from None
 
 

@@ -49,7 +49,7 @@ class Publisher(Output[MqttSettings]):
                     await states.leave()
 
     async def test(self, who: str) -> str:
-        """Under MQTT 3.1.1 a broker acknowledges even what its access list forbids, so the message is read back."""
+        """Under MQTT 3.1.1 a broker may acknowledge what its access list forbids, so the message is read back."""
         settings, topic = self.settings, f"{self.settings.topic}/test"
         payload = messages.encoded(messages.of_test(who, self.host.general))
         identifier = f"{settings.client_id}-test" if settings.client_id else client_id(self.host.folder, topic)

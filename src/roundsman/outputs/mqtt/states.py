@@ -43,7 +43,8 @@ class States:
         await self._review(self._output.statuses(), whole=True)
         # Only now may what is retained be believed.
         await self._client.publish(f"{self._settings.topic}/status", "online", qos=1, retain=True)
-        self._output.health.well()
+        if not await asyncio.to_thread(self._output.host.waiting, self._output.name, 1):
+            self._output.health.well()  # otherwise their delivery decides, as the broker may forbid only those
         while True:
             await self._review(*await touched.next())
 

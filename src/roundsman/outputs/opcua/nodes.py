@@ -24,8 +24,18 @@ CODES = {
 }
 UNITS_NAMESPACE = "http://www.opcfoundation.org/UA/units/un/cefact"
 UNITS = {  # the common codes of UNECE Recommendation 20
-    "°C": "CEL", "°F": "FAH", "K": "KEL", "%": "P1", "V": "VLT", "A": "AMP",
-    "bar": "BAR", "mbar": "MBR", "Pa": "PAL", "kPa": "KPA", "MPa": "MPA", "psi": "PS",
+    "°C": "CEL",
+    "°F": "FAH",
+    "K": "KEL",
+    "%": "P1",
+    "V": "VLT",
+    "A": "AMP",
+    "bar": "BAR",
+    "mbar": "MBR",
+    "Pa": "PAL",
+    "kPa": "KPA",
+    "MPa": "MPA",
+    "psi": "PS",
 }
 TEXT, NUMBER, FLAG, COUNT = ua.VariantType.String, ua.VariantType.Double, ua.VariantType.Boolean, ua.VariantType.UInt64
 
