@@ -102,6 +102,7 @@ def mark_result(frame: Frame, result: Result, layout: Layout, longest: int) -> P
     pixels = in_palette(frame.thermal.celsius, span_c(frame.thermal.celsius)) if frame.thermal else frame.pixels
     size = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
     canvas = _Canvas(to_rgb(resize(pixels, *size)), scale)
+    canvas.text_px = max(18, max(size) // 52)  # it is shown smaller than it is
     for zone in layout.zones:
         canvas.line(zone.outline(*frame.size), QUIET, closed=True)
     for finding in reversed(result.findings):

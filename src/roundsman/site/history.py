@@ -1,6 +1,7 @@
 """Stored results and evidence, in the forms that people ask for."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -46,7 +47,13 @@ def evidence_file(store: Store, alarm_id: int, view: View) -> tuple[str, bytes]:
 
 def evidence_picture(store: Store, alarm_id: int, view: View, longest: int) -> bytes:
     _, data = evidence_file(store, alarm_id, view)
-    return data if view == "drawn" and longest >= pictures.LONGEST_SHOWN else pictures.plain(read_frame(data), longest)
+    if view == "drawn" and longest >= pictures.LONGEST_SHOWN:
+        return data
+    frame, raising = read_frame(data), None
+    if frame.thermal and view == "good":  # on a scale of its own, the cool picture would look the hotter
+        with suppress(NotFoundError):
+            raising = read_frame(evidence_file(store, alarm_id, "raw")[1])
+    return pictures.plain(frame, longest, raising)
 
 
 def result_file(store: Store, result_id: int) -> bytes:

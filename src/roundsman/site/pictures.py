@@ -37,10 +37,12 @@ def suffix_of(data: bytes) -> str:
     return next((suffix for start, suffix in SIGNATURES.items() if data.startswith(start)), other)
 
 
-def plain(frame: Frame, longest: int = LONGEST_SHOWN) -> bytes:
-    """A JPEG of the frame, with temperatures in false colour."""
-    pixels = in_palette(frame.thermal.celsius, span_c(frame.thermal.celsius)) if frame.thermal else frame.pixels
-    return to_jpeg(fit(pixels, longest))
+def plain(frame: Frame, longest: int = LONGEST_SHOWN, beside: Frame | None = None) -> bytes:
+    """A JPEG of the frame, with temperatures in false colour: in the colours of the frame `beside` it, if any."""
+    if frame.thermal is None:
+        return to_jpeg(fit(frame.pixels, longest))
+    span = span_c((beside.thermal if beside and beside.thermal else frame.thermal).celsius)
+    return to_jpeg(fit(in_palette(frame.thermal.celsius, span), longest))
 
 
 def marked(frame: Frame, result: Result, layout: Layout | None, longest: int) -> bytes:

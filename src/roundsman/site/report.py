@@ -12,8 +12,11 @@ from statistics import median
 from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.limits import MAX_REPORT_DAYS
 from roundsman.records import Action, Alarm, Record
+from roundsman.result import Verdict
+from roundsman.site.plans import PointPlan
 from roundsman.site.settings import General, suggestion
 from roundsman.site.site import Site
+from roundsman.site.store import Store
 from roundsman.site.store.alarms import Entry, alarms_during
 from roundsman.site.store.results import Search, read_results
 from roundsman.site.store.trends import Tally, read_totals
@@ -31,6 +34,7 @@ class Reading:
     kind: str
     enabled: bool
     tally: Tally
+    unit: str | None
     last: Record | None  # in the period
 
     @property
@@ -104,14 +108,7 @@ def round_report(site: Site, start: float, end: float, area: str | None = None) 
     if area is not None and area not in (areas := site.alarms.areas()):
         raise NotFoundError(f'no point is in the area "{area}"{suggestion(area, areas)}')
     plans = {name: plan for name, plan in site.plan.points.items() if area in (None, plan.settings.in_area)}
-    readings = [
-        Reading(
-            *(name, plan.settings.location, plan.kind, plan.settings.enabled),
-            read_totals(site.store, name, start, end).whole,
-            next(iter(read_results(site.store, Search(name, start, end), 1).items), None),
-        )
-        for name, plan in plans.items()
-    ]
+    readings = [_reading(site.store, plan, start, end) for plan in plans.values()]
     alarms, delays, calls, rejected = [], defaultdict(list), Counter[str](), Counter[str]()
     for alarm, steps in alarms_during(site.store, start, end):
         if area in (None, alarm.area) or (alarm.cause.is_of_points and plans.keys() & alarm.subjects):
@@ -129,6 +126,18 @@ def round_report(site: Site, start: float, end: float, area: str | None = None) 
     every_delay = [delay_s for each in delays.values() for delay_s in each]
     noisiest = [Noise(point, count, rejected[point]) for point, count in calls.most_common(NOISIEST) if count]
     return RoundReport(start, end, readings, alarms, people, median(every_delay) if every_delay else None, noisiest)
+
+
+def _reading(store: Store, plan: PointPlan, start: float, end: float) -> Reading:
+    def latest(verdict: Verdict | None = None) -> Record | None:
+        return next(iter(read_results(store, Search(plan.name, start, end, verdict), 1).items), None)
+
+    tally, last = read_totals(store, plan.name, start, end).whole, latest()
+    judged = last
+    if last and last.result.verdict is Verdict.UNKNOWN:
+        judged = latest(Verdict.PASS) or latest(Verdict.FAIL)
+    unit = judged.result.unit if judged else None
+    return Reading(plan.name, plan.settings.location, plan.kind, plan.settings.enabled, tally, unit, last)
 
 
 def _answers(steps: Sequence[Entry]) -> Iterator[tuple[Entry, float]]:

@@ -19,6 +19,7 @@ class Reading(Counts):
     point: str
     location: str
     kind: str
+    unit: str | None
     last: Result | None
 
 

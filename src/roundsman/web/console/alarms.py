@@ -39,7 +39,7 @@ class OpenAlarms:
         site = self._visit.site
         if self._known == (now := (site.recorder.alarms, self._most)):
             return
-        alarms, kept = site.alarms.open(), set[int]()
+        alarms, kept = sorted(site.alarms.open(), key=names.attention), set[int]()
         shown = {alarm.id: alarm for alarm in alarms[: self._most]}
         with suppress(StoreError):  # open alarms are shown whatever the state of the database
             results = [alarm.result_id for alarm in shown.values() if alarm.result_id]
@@ -58,7 +58,7 @@ class OpenAlarms:
 
     def _row(self, alarm: Alarm, has_picture: bool) -> ui.element:
         visit, t = self._visit, self._visit.t
-        with parts.box(f"alarm tone-{'plain' if alarm.quiet else alarm.priority}") as row:
+        with parts.box(f"alarm tone-{'plain' if alarm.quiet or not alarm.active else alarm.priority}") as row:
             with ui.link(target=f"/alarms/{alarm.id}").classes("grow"):
                 if has_picture:
                     parts.picture(f"/pictures/results/{alarm.result_id}", "").props("loading=lazy")

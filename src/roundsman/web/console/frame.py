@@ -3,12 +3,14 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from roundsman.records import State
+from roundsman.site.site import Site
 from roundsman.site.store import StoreError
 from roundsman.site.users import Role
 from roundsman.web.console import names
@@ -21,6 +23,7 @@ from roundsman.web.console.words import LANGUAGES
 LOOK_EVERY_S = 0.2  # for a change among the alarms, which costs nothing while there is none
 BEAT_EVERY_S = 1.0
 SESSION_EVERY_S = 2.0
+STALLS_EVERY_S = 2.0
 MOST_CALLING = 200
 
 
@@ -76,14 +79,13 @@ class Frame(ui.element, component="elements/frame.js"):
         ]
         return self._banner | {
             "clock": visit.time(time.time()),
-            "stalls": [visit.said(stall) for stall in site.stalls()],
+            "stalls": [visit.said(stall) for stall in _stalls(site, time.monotonic() // STALLS_EVERY_S)],
             "suppressed": held and visit.t("Alarms are suppressed: {areas}", areas="; ".join(held)),
         }
 
     def _worded_alarms(self) -> dict[str, Any]:
         visit = self._visit
-        told = [alarm for alarm in visit.site.alarms.open() if not alarm.quiet]
-        told.sort(key=lambda alarm: (alarm.acknowledged_at is not None, not alarm.active))
+        told = sorted((alarm for alarm in visit.site.alarms.open() if not alarm.quiet), key=names.attention)
         unseen = [alarm for alarm in told if alarm.acknowledged_at is None]
         # A key changes whenever its alarm calls anew, so that silencing it once does not silence it for good.
         calls = {f"{a.id}/{a.since}/{a.raised_at}/{len(a.what)}/{a.note}": a.active for a in unseen[:MOST_CALLING]}
@@ -115,3 +117,9 @@ class Frame(ui.element, component="elements/frame.js"):
             if await self._visit.read(self._visit.present) != self._visit.who:
                 self.client.run_javascript("location.reload()")
                 self.client.content.clear()
+
+
+@lru_cache(1)
+def _stalls(site: Site, _period: float) -> list[str]:
+    """It looks at every point, so browsers share the answer."""
+    return site.stalls()

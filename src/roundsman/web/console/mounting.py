@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 from nicegui import app as gui
-from nicegui import ui
+from nicegui import run, ui
 
 from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.site.site import Site
@@ -43,6 +43,7 @@ def mount(app: FastAPI, site: Site, more: Sequence[Page], simulated: bool) -> No
         ui.add_head_html(f'<link rel="stylesheet" href="{login.static_path(name)}">', shared=True)
     gui.config.quasar_config = {"brand": COLOURS, "loadingBar": {"skipHijack": True}}
     logging.getLogger("nicegui").addFilter(lambda record: not isinstance(record.msg, RoundsmanError))  # those are shown
+    run.setup = lambda: None  # its pool of processes is never used here, and would keep a second Python running
     ui.run_with(
         app,
         root=_framed(site, Page("", message("Not found"), _missing), pages, simulated),
@@ -67,7 +68,7 @@ def _framed(site: Site, page: Page, pages: Sequence[Page], simulated: bool) -> C
         ui.page_title(f"{visit.t(page.title)} · {site.settings.site.name}")
         ui.on_exception(lambda error: visit.refuse(error if isinstance(error, RoundsmanError) else visit.t(OWN_FAULT)))
         Frame(visit, pages)
-        with parts.box("page", "main") as main:
+        with parts.box("page") as main:
             try:
                 visit.who.need(page.role)
                 await build(page.build, visit)

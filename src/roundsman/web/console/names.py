@@ -1,7 +1,7 @@
 """What the console calls the site's states and kinds. Each is passed to `t`."""
 
 from roundsman.records import Alarm, Cause, Quality, State
-from roundsman.result import Verdict
+from roundsman.result import Finding, Result, Verdict
 from roundsman.site.users import Role
 from roundsman.web.console.parts import Tone
 from roundsman.web.console.words import message, number
@@ -78,6 +78,16 @@ PART_KINDS = ("classify", "anomaly", "detect")
 def share(count: int, whole: int) -> str:
     """Rounded down, so that only a perfect yield is 100%."""
     return f"{1000 * count // whole / 10:g}%" if whole else "—"
+
+
+def reading_of(item: Result | Finding) -> float | None:
+    """A leak's area in pixels is for trends; a person wants to read "wet"."""
+    return None if item.unit == "px" else item.value
+
+
+def attention(alarm: Alarm) -> tuple[object, ...]:
+    """A sort key. Of those that nobody has seen, the ones that still stand come first."""
+    return alarm.quiet, alarm.acknowledged_at is not None, not alarm.active, alarm.urgency
 
 
 def amount(value: float | None, unit: str | None) -> str:

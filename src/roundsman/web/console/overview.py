@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from nicegui import ui
@@ -40,8 +41,9 @@ class Tiles(ui.element):
 
     def _changes(self) -> dict[str, Any]:
         shown, layout = self.arrange(self._survey.points())
-        before, self._sent = self._sent, {seen.status.name: seen.status for seen in shown}
-        tiles = [self._tile(seen) for seen in shown if before.get(seen.status.name) != seen.status]
+        today = datetime.now(self._visit.words.zone).date()  # at midnight, times gain their dates
+        before, self._sent = self._sent, {seen.status.name: (seen.status, today) for seen in shown}
+        tiles = [self._tile(seen) for seen in shown if before.get(seen.status.name) != (seen.status, today)]
         changes: dict[str, Any] = {"tiles": tiles} if tiles else {}
         if layout != self._layout:
             self._layout = changes["layout"] = layout

@@ -52,7 +52,7 @@ PAGES = (
 )
 
 # Each takes a Visit and the point's name, and draws a `parts.panel` or, where it does not apply, nothing.
-POINT_PANELS: tuple[Builder, ...] = ()
+POINT_PANELS: tuple[Builder, ...] = ("lines.coils:show", "lines.drift:show", "lines.fixture:show")
 
 # The same, for buttons beside the point's name.
 POINT_ACTIONS: tuple[Builder, ...] = ("setup.learning:point_actions",)

@@ -123,8 +123,8 @@ Cell = str | Callable[[], object]  # a text, or what draws the cell
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> ui.element:
-    """On a phone each row becomes a card. Enter the result and call `row` to add more."""
-    with box("table", "table"):
+    """On a phone, a row of more than three cells becomes a card. Enter the result and call `row` to add more."""
+    with box("table many" if len(columns) > 3 else "table", "table"):
         with box(tag="thead"), box(tag="tr"):
             for name in columns:
                 text(name, tag="th")

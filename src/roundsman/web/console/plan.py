@@ -5,20 +5,20 @@ from hashlib import sha256
 from typing import Any
 
 from nicegui import ui
-from nicegui.events import GenericEventArguments, UploadEventArguments
+from nicegui.events import GenericEventArguments
 from PIL import Image
 
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.files import replacing
 from roundsman.frames import read_frame
 from roundsman.frames.frame import fit
-from roundsman.limits import MAX_POSTED_BYTES
 from roundsman.site import editing
 from roundsman.site.site import Site
 from roundsman.site.users import Role
 from roundsman.web.console import parts
 from roundsman.web.console.overview import MOST_TILES, Tiles
 from roundsman.web.console.pictures import LONGEST_PLAN, plan_picture
+from roundsman.web.console.setup import pieces
 from roundsman.web.console.tiles import Seen
 from roundsman.web.console.visit import Visit
 
@@ -89,18 +89,10 @@ def _pinning(visit: Visit, plan: Plan) -> None:
 
 
 def _uploading(visit: Visit) -> None:
-    async def take(event: UploadEventArguments) -> None:
-        data = await event.file.read()
-        if await visit.act(Role.ADMIN, lambda who: store_plan(visit.site, event.file.name, data, who)):
+    async def take(data: bytes, name: str) -> None:
+        if await visit.act(Role.ADMIN, lambda who: store_plan(visit.site, name, data, who)):
             ui.navigate.reload()
-        upload.reset()
 
+    pieces.add_style()
     with parts.panel(visit.t("Upload a plan")):
-        upload = ui.upload(
-            label=visit.t("A PNG, JPEG or other picture"),
-            auto_upload=True,
-            max_file_size=MAX_POSTED_BYTES,
-            on_upload=take,
-            on_rejected=lambda: visit.refuse(visit.t("The file is over {n} MB.", n=MAX_POSTED_BYTES // 2**20)),
-        )
-        upload.props("flat bordered").classes("w-full")
+        pieces.drop(visit, visit.t("Drop a PNG, JPEG or other picture here, or click to choose one."), take)

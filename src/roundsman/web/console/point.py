@@ -123,7 +123,7 @@ def _controls(visit: Visit, status: PointStatus) -> None:
         parts.text(t("Accept the view"), tag="h2")
         parts.text(t("Do this after the camera was moved on purpose, and check that the zones still fit."), "muted")
         answers.choice(visit, accepting, t("Accept the view"), accept)
-    with parts.box("line"):
+    with parts.box("line controls"):
         inspecting = visit.button(Role.OPERATOR, t("Inspect now"), trigger, icon="photo_camera")
         inspecting.set_visibility(site.settings.cameras[status.camera].url != "posted")
         if status.kind in names.PART_KINDS:

@@ -2,13 +2,14 @@
 
 import time
 from datetime import datetime
+from functools import partial
 
 from nicegui import ui
 
 from roundsman.errors import RoundsmanError
 from roundsman.records import State
 from roundsman.site.report import Answered, Reading, RoundReport, day_span, round_report, shift_at, shift_spans
-from roundsman.web.console import journal, names, parts
+from roundsman.web.console import journal, names, parts, results
 from roundsman.web.console.pages import point_path, with_query
 from roundsman.web.console.visit import Visit
 from roundsman.web.console.words import number
@@ -82,21 +83,29 @@ def _readings(visit: Visit, readings: list[Reading]) -> None:
         if last is None:
             found = t("No results.") if reading.enabled else t("Switched off")
         else:
-            found = names.amount(last.result.value, last.result.unit) or t(names.VERDICTS[last.result.verdict])
-            found += f" ({datetime.fromtimestamp(last.time, visit.words.zone):%H:%M})"
+            value = names.amount(names.reading_of(last.result), last.result.unit) or visit.said(last.result.label)
+            found = f"{value} ({datetime.fromtimestamp(last.time, visit.words.zone):%H:%M})".strip()
         if reading.kind in names.PART_KINDS and reading.results:
             spread = t("Yield {share}", share=names.share(tally.passed, reading.results))
         elif reading.kind in ("gauge", "thermal") and tally.numbers:
-            spread = f"{number(tally.low)} \N{EN DASH} {names.amount(tally.high, last.result.unit if last else None)}"
+            spread = f"{number(tally.low)} \N{EN DASH} {names.amount(tally.high, reading.unit)}"
         else:
             spread = ""
         counts = (f"{count:,}" for count in (tally.passed, tally.failed, tally.unknown))
-        return [parts.link(reading.point, point_path(reading.point)), reading.location, found, spread, *counts]
+        where = parts.link(reading.point, point_path(reading.point)), reading.location
+        return [
+            *where,
+            partial(results.verdict_badge, visit, last.result.verdict) if last else "",
+            found,
+            spread,
+            *counts,
+        ]
 
     shown = sorted(readings, key=lambda each: (each.judged and not each.tally.failed, not each.tally.unknown))
     chosen = {each.point for each in shown[:MOST_ROWS]}
     with parts.panel(t("Readings")):
-        columns = [t("Point"), t("Where"), t("Last result"), t("In the period"), t("Pass"), t("Fail"), t("Unknown")]
+        columns = [t("Point"), t("Where"), t("Last result"), "", t("In the period")]
+        columns += [t("Pass"), t("Fail"), t("Unknown")]
         parts.table(columns, (cells(each) for each in readings if each.point in chosen))
         _rest(visit, len(readings))
 
@@ -109,7 +118,7 @@ def _alarms(visit: Visit, alarms: list[Answered]) -> None:
         answer = f"{each.who} · {_duration(visit, each.answer_s)}" if each.who else t("Not answered")
         judged = t(names.JUDGEMENTS[alarm.judgement]) if alarm.judgement else None
         return [
-            parts.link(visit.time(alarm.raised_at, seconds=False), f"/alarms/{alarm.id}"),
+            parts.link(visit.time(alarm.raised_at, seconds=False)[5:], f"/alarms/{alarm.id}"),
             t(names.PRIORITIES[alarm.priority]),
             names.place_of(alarm),
             visit.said(alarm.message),
@@ -155,4 +164,4 @@ def _rest(visit: Visit, count: int) -> None:
 
 
 def _duration(visit: Visit, seconds: float | None) -> str:
-    return "—" if seconds is None else visit.words.duration(seconds)
+    return "—" if seconds is None else visit.words.duration(seconds).replace(" ", "\N{NO-BREAK SPACE}")

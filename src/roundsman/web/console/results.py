@@ -105,7 +105,7 @@ def verdict_badge(visit: Visit, verdict: Verdict) -> None:
 
 def summary(visit: Visit, item: Result | Finding) -> str:
     grade = item.grade if isinstance(item, Finding) else None
-    value = names.amount(item.value, item.unit)
+    value = names.amount(names.reading_of(item), item.unit)
     if value and any(each.at_least and each.value == item.value for each in getattr(item, "findings", [item])):
         value = f"≥ {value}"
     return " · ".join(filter(None, (value or visit.said(item.label), visit.said(grade), visit.said(item.reason))))

@@ -123,7 +123,7 @@ def tile_of(status: PointStatus, words: Words) -> dict[str, Any]:
         state, reading, why = t(names.QUALITIES[status.quality]), "—", words.said(status.reason)
     else:
         state, why = t(names.VERDICTS[result.verdict]), words.said(result.reason)
-        reading = number(result.value) or words.said(result.label) or state
+        reading = number(names.reading_of(result)) or words.said(result.label) or state
     if alarm:
         tone, why = alarm.priority, why if result is None else words.said(alarm.message)
         icon = ICONS[tone]
@@ -133,7 +133,7 @@ def tile_of(status: PointStatus, words: Words) -> dict[str, Any]:
         t("On trial"): status.held == "trial",
         t("Suppressed"): status.held == "suppressed",
         t("Shelved"): any(each.state is State.SHELVED for each in status.alarms),
-        t("Cleared, not yet seen"): any(each.state is State.RETURNED for each in status.alarms),
+        t("Cleared, not yet seen"): not alarm and any(each.state is State.RETURNED for each in status.alarms),
     }
     shows = status.latest and status.quality not in (Quality.OFFLINE, Quality.OFF)
     return {
@@ -144,7 +144,7 @@ def tile_of(status: PointStatus, words: Words) -> dict[str, Any]:
         "state": state,
         "calling": bool(alarm and alarm.state is State.UNACKNOWLEDGED),
         "reading": reading,
-        "unit": status.unit if status.value is not None else None,
+        "unit": result.unit if result and names.reading_of(result) is not None else None,
         "why": why,
         "flags": [flag for flag, holds in flags.items() if holds],
         "when": words.clock(status.latest.time) if status.latest else "",

@@ -57,7 +57,8 @@ def _numbers(site: Site, name: str, start: float, end: float, words: Words) -> d
         series = [line(trend, zone, attrgetter("mean")) for zone, trend in trends.items()]
     else:
         trends = {"": whole}
-        series = [line(whole, t("Reading") if measures else t("Score"), attrgetter("mean"))]
+        title = t("Reading") if measures else t("Wet area") if plan.kind == "leak" else t("Score")
+        series = [line(whole, title, attrgetter("mean"))]
     listed = [each["name"] for each in series]
     # The extremes of each step are drawn too, so that no spike is averaged away.
     for title, trend, colour in zip(listed, trends.values(), charts.SERIES, strict=False):
@@ -68,7 +69,7 @@ def _numbers(site: Site, name: str, start: float, end: float, words: Words) -> d
             series.append(line(trend, title, _spread, areaStyle={"opacity": 0.2}, **band))
 
     limits = [rule.above, rule.below, plan.settings.limit_c]
-    if not measures and latest and len(thresholds := {zone.threshold for zone in latest.result.zones}) == 1:
+    if plan.kind == "anomaly" and latest and len(thresholds := {zone.threshold for zone in latest.result.zones}) == 1:
         limits += thresholds
     for limit in (limit for limit in limits if limit is not None):
         series.append(

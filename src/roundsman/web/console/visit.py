@@ -64,8 +64,16 @@ class Visit:
                 with place.clear():
                     await build(draw, value)
 
+        async def keep_up() -> None:
+            try:
+                await update()
+            except RoundsmanError as error:  # what was drawn before must not pass for the present
+                shown.clear()
+                with place.clear():
+                    parts.note(self.said(str(error)), "unknown")
+
         await update()
-        self.every(every_s, update)
+        self.every(every_s, keep_up)
 
     def every(self, interval_s: float, update: Callable[[], Awaitable[None]]) -> None:
         """While the page is connected. A lasting failure is shown once."""

@@ -29,7 +29,7 @@ export default {
         </form>
       </nav>
       <div class="bar">
-        <button class="menu" data-icon="menu" :aria-label="words.menu" @click="open = true"></button>
+        <button class="menu" data-icon="menu" :aria-label="words.menu" @click="open = true"><span v-if="now.count" class="count">{{ now.count }}</span></button>
         <strong>{{ fixed.site }}</strong>
         <span v-if="fixed.simulated" class="simulated">{{ words.simulated }}</span>
         <span class="grow"></span>
