@@ -114,7 +114,9 @@ def reading_a_file(place):
 def test_a_graph_that_would_read_another_file_is_refused(steel, tmp_path, monkeypatch, place):
     monkeypatch.chdir(tmp_path)
     path = altered(steel / "steel.rmodel", tmp_path / "bad.rmodel", "backbone.onnx", reading_a_file(place))
-    with pytest.raises(roundsman.RoundsmanError, match="refers to another file"):
+    with pytest.raises(
+        roundsman.RoundsmanError, match="refers to another file" if place == "initialiser" else "defines functions"
+    ):
         roundsman.load(path)
 
 

@@ -18,7 +18,7 @@ from roundsman.datasets.examples import Examples
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.frames.frame import SENSOR_BITS
-from roundsman.geometry import Layout
+from roundsman.geometry import Box, Layout
 from roundsman.limits import MAX_MANIFEST_BYTES, MAX_MODEL_BYTES, MAX_PIXELS, MAX_WORKING_SIDE
 
 FORMAT_VERSION = 2  # which added trained methods; a default model is still written as 1, for older readers
@@ -99,12 +99,27 @@ def read_model_file(path: Path) -> Stored:
         raise RoundsmanError(f"{path}: not a Roundsman model file, or it is cut off or damaged") from error
 
 
-def stored_size(size: Sequence[int], most_pixels: int = MAX_PIXELS, least_side: int = 1) -> tuple[int, int]:
+def stored_size(size: Sequence[int], most_pixels: int = MAX_PIXELS) -> tuple[int, int]:
     """For `restore`: a width and height from the settings, which must not ask for more than teaching ever does."""
     width, height = map(operator.index, size)
-    if min(width, height) < least_side or width * height > most_pixels:
+    if min(width, height) < 1 or width * height > most_pixels:
         raise ValueError(f"a size of {width} x {height}")
     return width, height
+
+
+def stored_box(corners: Sequence[int]) -> Box:
+    """Likewise for a box in a picture."""
+    box = Box(*map(operator.index, corners))
+    stored_size((box.width, box.height))
+    stored_size((box.x1, box.y1))
+    return box
+
+
+def stored_number(number: float, low: float = -1e30, high: float = 1e30) -> float:
+    """Likewise for one number."""
+    if not low <= number <= high:
+        raise ValueError(f"{number} is not from {low} to {high}")
+    return float(number)
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -21,7 +21,8 @@ from roundsman.inspections.anomaly.bank import Bank
 from roundsman.inspections.anomaly.patches import Patcher
 from roundsman.inspections.anomaly.scoring import WORST_PATCHES, KnownFlaws, flaw_map, joined, zone_strengths
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
+from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.metrics.thresholds import Calibration
 from roundsman.metrics.whitening import Floats
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
@@ -184,7 +185,10 @@ class AnomalyModel(Model):
     def restore(cls, stored: Stored) -> Self:
         settings, arrays = stored.contents.settings, stored.contents.arrays
         network = open_network(stored.contents.graphs["backbone"])
-        names = tuple(settings["album"])
+        names, zones = tuple(map(str, settings["album"])), len(stored.layout.zones) or 1
+        stored_size(arrays["reference"].shape[:2], MAX_WORKING_SIDE**2)
+        stored_number(len(names), 1)
+        stored_number(np.abs([arrays["means"], arrays["deviations"]]).max(), high=20)  # these are logarithms
         return cls(
             layout=stored.layout,
             teaching=stored.teaching,
@@ -192,10 +196,13 @@ class AnomalyModel(Model):
             bank=Bank(*(arrays[f"bank/{name}"] for name in ("centre", "whitening", "levels", "step"))),
             known=KnownFlaws(arrays["flaw_directions"], tuple(settings["flaw_names"])),
             calibration=Calibration(
-                arrays["means"], arrays["deviations"], settings["reach"], settings["calibration_count"]
+                arrays["means"].reshape(zones),
+                arrays["deviations"].reshape(zones),
+                stored_number(settings["reach"], 1e-6, 1e3),
+                int(stored_number(settings["calibration_count"], 1)),
             ),
             album=Album(names, tuple(arrays[f"album/{number}"].tobytes() for number in range(len(names)))),
-            taught_size=tuple(settings["taught_size"]),
+            taught_size=stored_size(settings["taught_size"]),
             good_names=tuple(settings["good_names"]),
-            sensitivity=settings["sensitivity"],
+            sensitivity=checked_sensitivity(settings["sensitivity"]),
         )

@@ -50,8 +50,13 @@ class Head:
         return {f"{prefix}/{each.name}": getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]], prefix: str) -> Head:
-        return cls(**{each.name: arrays[f"{prefix}/{each.name}"] for each in fields(cls)})
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]], prefix: str, class_count: int) -> Head:
+        head = cls(**{each.name: arrays[f"{prefix}/{each.name}"] for each in fields(cls)})
+        classes, features = head.means.shape
+        shapes = np.arange(class_count)[head.classes].shape, head.limits.shape, head.scale.shape, head.sharpness.shape
+        if shapes != ((classes,), (classes,), (features,), (1,)):
+            raise ValueError("the head's arrays do not fit together")
+        return head
 
 
 @dataclass(frozen=True, eq=False)

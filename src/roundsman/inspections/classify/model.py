@@ -19,7 +19,8 @@ from roundsman.inspections.classify.head import Head, probabilities
 from roundsman.inspections.classify.tiles import merge_tiles, tile_grid
 from roundsman.inspections.classify.views import View
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
+from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.metrics.whitening import Floats
 from roundsman.progress import in_parallel
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
@@ -191,21 +192,26 @@ class Classifier(Model):
     def restore(cls, stored: Stored) -> Self:
         settings, arrays, layout = stored.contents.settings, stored.contents.arrays, stored.layout
         sized_zones = zip(layout.zones or (None,), settings["view_sizes"], strict=True)
-        views = tuple(View(layout, zone, tuple(size)) for zone, size in sized_zones)
+        views = tuple(View(layout, zone, stored_size(size, MAX_WORKING_SIDE**2)) for zone, size in sized_zones)
         smallest, largest = settings["size_range"]
+        heads = tuple(
+            Head.from_arrays(arrays, f"head{number}", len(settings["classes"])) for number in range(len(views))
+        )
+        if len(settings["thresholds"]) != len(views) or len(settings["classes"]) != len(settings["passing"]):
+            raise ValueError("its lists are of different lengths")
         return cls(
             layout=layout,
             teaching=stored.teaching,
-            classes=tuple(settings["classes"]),
-            passing=tuple(settings["passing"]),
+            classes=tuple(map(str, settings["classes"])),
+            passing=tuple(map(bool, settings["passing"])),
             backbone=settings["backbone"],
             network=open_network(stored.contents.graphs["backbone"]),
             views=views,
-            heads=tuple(Head.from_arrays(arrays, f"head{number}") for number in range(len(views))),
-            thresholds=tuple(settings["thresholds"]),
-            usual_size=tuple(settings["usual_size"]),
-            size_range=(tuple(smallest), tuple(largest)),
-            least_coherence=settings["least_coherence"],
+            heads=heads,
+            thresholds=tuple(stored_number(each, 0) for each in settings["thresholds"]),
+            usual_size=stored_size(settings["usual_size"]),
+            size_range=(stored_size(smallest), stored_size(largest)),
+            least_coherence=stored_number(settings["least_coherence"]),
             example=arrays["example"],
         )
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -13,6 +15,8 @@ from roundsman.frames import Pixels, resize
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Box, Boxes
 from roundsman.inspections.classify.tiles import tile_grid
+from roundsman.inspections.modelfile import stored_number, stored_size
+from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.metrics.whitening import Floats
 
 CELL = FAST.stride
@@ -40,6 +44,15 @@ class Framing:
         window = max(WINDOW_SIDE, CELL * int(np.ceil(WINDOW_IN_BOXES * large * side / CELL)))
         stride = next((stride for stride in (16, 8) if small * side >= CELLS_A_BOX * stride), 4)
         return cls(side, window if side > max(WHOLE_SIDE, 1.25 * window) else None, stride)
+
+    def checked(self) -> Self:
+        """For one from a model file, which must not ask for more work than teaching ever does."""
+        stored_number(self.side, CELL / 4, MAX_WORKING_SIDE)
+        stored_size(self.window_size((MAX_WORKING_SIDE, MAX_WORKING_SIDE)), MAX_WORKING_SIDE**2)
+        if self.window is not None:
+            stored_number(min(self.window_size((operator.index(self.window),) * 2)), 2 * CELL)
+        stored_number(self.stride, 1, DEEPEST_STRIDE)
+        return self
 
     def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
         scale = self.side / np.sqrt(size[0] * size[1])

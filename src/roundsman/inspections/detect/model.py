@@ -15,7 +15,7 @@ from roundsman.geometry import Box, Boxes
 from roundsman.inspections.detect.decoding import candidates, merge
 from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.inspections.modelfile import Contents, Stored, stored_number
 from roundsman.result import Finding, Result, Verdict, ZoneResult
 
 LEAST_DETAIL = 0.4  # of the size that teaching saw: in a smaller picture the objects may be too small to find
@@ -120,13 +120,13 @@ class Detector(Model):
         return cls(
             layout=stored.layout,
             teaching=stored.teaching,
-            classes=tuple(settings["classes"]),
-            passing=tuple(settings["passing"]),
-            framing=cls.framing_class(**settings["framing"]),
+            classes=tuple(map(str, settings["classes"])),
+            passing=tuple(bool(passes) for passes, _ in zip(settings["passing"], settings["classes"], strict=True)),
+            framing=cls.framing_class(**settings["framing"]).checked(),
             fast=networks.get("fast"),
             strong=networks.get("strong"),
             head=networks["head"],
-            threshold=settings["threshold"],
-            least_side=settings["least_side"],
+            threshold=stored_number(settings["threshold"], 0, 1),
+            least_side=stored_number(settings["least_side"]),
             example=stored.contents.arrays["example"],
         )

@@ -16,6 +16,8 @@ from roundsman.geometry import Box
 from roundsman.inspections.gauge.polar import Floats, Map, apply, heading, sample
 from roundsman.inspections.gauge.scale import Scale
 from roundsman.inspections.gauge.sweep import BareDial, Sweep
+from roundsman.inspections.modelfile import stored_box, stored_number
+from roundsman.limits import MAX_WORKING_SIDE
 
 SETTLED_TURN_DEG = 1.0
 RESTLESS_RADIUS = 0.55  # of the scale
@@ -105,8 +107,22 @@ class FixedDial:
     @classmethod
     def restore(cls, settings: dict[str, Any], bare: Pixels, watched: NDArray[np.bool_]) -> FixedDial:
         sweep = Sweep(**settings["sweep"] | {"plane": np.array(settings["sweep"]["plane"])})
-        marks = {name: tuple(settings["scale"][name]) for name in ("angles_deg", "values", "doubts_deg")}
-        box, window = Box(*settings["box"]), Box(*settings["window"])
+        # These set the size of the unrolled band.
+        stored_number(np.abs(sweep.plane[:, :2]).max(), 1, MAX_WORKING_SIDE)
+        stored_number(sweep.last_deg - sweep.first_deg, 1, 720)
+        stored_number(sweep.hub_doubt, 1e-3, 0.1)
+        stored_number(sweep.inner, 0.01, stored_number(sweep.outer, high=2))
+        stored_number(0 if sweep.hidden_deg is None else sweep.hidden_deg)
+        if watched.shape != bare.shape[:2] or watched.dtype != np.bool_:
+            raise ValueError("what is watched is no mask of the dial")
+        names = ("angles_deg", "values", "doubts_deg")
+        rows = np.array([settings["scale"][name] for name in names], np.float64)
+        stored_number(np.diff(rows[0]).min(), 0)
+        stored_number(np.abs(rows).max(), 0, 1e30)
+        if settings["scale"]["logarithmic"]:
+            stored_number(rows[1].min(), 1e-30)
+        marks = {name: tuple(row) for name, row in zip(names, rows.tolist(), strict=True)}
+        box, window = stored_box(settings["box"]), stored_box(settings["window"])
         return cls(
             settings["zone"],
             box,
@@ -114,6 +130,6 @@ class FixedDial:
             bare,
             watched,
             sweep,
-            settings["needle_ink"],
+            stored_number(settings["needle_ink"], 1e-3, 1e3),
             Scale(**settings["scale"] | marks),
         )

@@ -18,7 +18,7 @@ from roundsman.inspections.gauge import findings
 from roundsman.inspections.gauge.fixed import FixedDial, window_matrix
 from roundsman.inspections.gauge.polar import UnclearError
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
 from roundsman.result import Evidence, Finding, Result, Verdict
 
 SCENE_SIDE = 192
@@ -106,9 +106,14 @@ class GaugeModel(Model):
             FixedDial.restore(dial, arrays[f"bare-{index}"], arrays[f"watched-{index}"])
             for index, dial in enumerate(settings["dials"])
         )
-        width, height = settings["size"]
+        stored_number(len(dials), 1)
+        stored_size(arrays["scene"].shape, SCENE_SIDE**2)
         return cls(
-            layout=stored.layout, teaching=stored.teaching, size=(width, height), scene=arrays["scene"], dials=dials
+            layout=stored.layout,
+            teaching=stored.teaching,
+            size=stored_size(settings["size"]),
+            scene=arrays["scene"],
+            dials=dials,
         )
 
 

@@ -23,7 +23,8 @@ from roundsman.inspections.leak.reader import Reader
 from roundsman.inspections.leak.view import View
 from roundsman.inspections.leak.watcher import LeakWatcher
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored
+from roundsman.inspections.modelfile import Contents, Stored, stored_box, stored_size
+from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.result import Result
 
 
@@ -73,8 +74,10 @@ class LeakModel(Model):
     @classmethod
     def restore(cls, stored: Stored) -> Self:
         settings, arrays = stored.contents.settings, stored.contents.arrays
-        (width, height), cuts = settings["size"], arrays["cuts"]
-        view = View(stored.layout, (width, height), Box(*settings["box"]), (cuts.shape[2], cuts.shape[1]))
+        size, box, cuts = stored_size(settings["size"]), stored_box(settings["box"]), arrays["cuts"]
+        view = View(stored.layout, size, box, stored_size(cuts.shape[2:0:-1], MAX_WORKING_SIDE**2))
+        if box.within(Box(0, 0, *size)) != box or not view.watched.any():
+            raise ValueError("its floor lies outside its picture")
         looks = tuple(Look(cut, Landmarks(seen)) for cut, seen in zip(cuts, arrays["overviews"], strict=True))
         reader = Reader(open_network(stored.contents.graphs["floor"]), arrays["head"], arrays["liquids"])
         floor = Floor(view, looks, reader)
