@@ -58,4 +58,4 @@ def test_what_is_unclear_is_refused(load, text, words):
 
 def test_another_encoding_is_named(load):
     with pytest.raises(RoundsmanError, match="UTF-8"):
-        load("file,value\na.jpg,1\n", "utf-16")
+        load("file,value °C\na.jpg,1\n", "cp1252")

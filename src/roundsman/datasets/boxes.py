@@ -6,6 +6,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
@@ -119,17 +120,21 @@ def _label_finder(folder: Path, pictures: Iterable[Path]) -> Callable[[Path], La
     for path in pictures:
         namesakes[path.stem.casefold()].append(path)
 
+    @cache
+    def folders(path: Path) -> list[str]:
+        return _folders(path, folder)
+
     def kinship(picture: Path, place: Path) -> tuple[int, int]:
-        ours, theirs = _folders(picture, folder), _folders(place, folder)
+        ours, theirs = folders(picture), folders(place)
         return len(set(ours) & set(theirs)), len(list(takewhile(bool, map(str.__eq__, ours, theirs))))
 
+    @cache
+    def closest(stem: str, place: Path) -> tuple[int, int]:
+        return max(kinship(picture, place) for picture in namesakes[stem])
+
     def labels_for(picture: Path) -> Labels | None:
-        rivals = namesakes[picture.stem.casefold()]
-        own = [
-            o
-            for o in offers[picture.stem.casefold()]
-            if kinship(picture, o[0]) >= max(kinship(r, o[0]) for r in rivals)
-        ]
+        rivals = namesakes[stem := picture.stem.casefold()]
+        own = [o for o in offers[stem] if kinship(picture, o[0]) >= closest(stem, o[0])]
         if not own:
             return None
         place, offer = max(own, key=lambda o: kinship(picture, o[0]))

@@ -124,9 +124,8 @@ class Examples:
         """Each item's frame, in order, all at one depth."""
         for path, group in groupby(self.items, lambda item: item.path):
             wanted = {item.index for item in group}
-            for frame in islice(read_frames(path), max(wanted) + 1):
-                if frame.index in wanted:
-                    yield frame.at_depth(self.bits)
+            for frame in islice((each for each in read_frames(path) if each.index in wanted), len(wanted)):
+                yield frame.at_depth(self.bits)
 
     def map(self, work: Callable[[Frame], Outcome], description: str) -> Iterator[Outcome]:
         """`work` done on each frame, on all cores, with a progress bar."""

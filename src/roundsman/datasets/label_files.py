@@ -1,7 +1,6 @@
 """Label files in Pascal VOC, YOLO and COCO form, as tools write them."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from xml.etree import ElementTree
 import yaml
 
 from roundsman.errors import UnreadableError
-from roundsman.limits import MAX_LABEL_BYTES
+from roundsman.limits import MAX_CLASS_LIST_BYTES, MAX_COCO_BYTES, MAX_LABEL_BYTES, MAX_PIXELS
 
 Corners = tuple[float, float, float, float]
 FRACTIONS = (1.0, 1.0)
@@ -27,31 +26,36 @@ class Labels:
 
 
 @contextmanager
-def _reading(path: Path, form: str) -> Iterator[bytes]:
+def reading(path: Path, form: str, most_bytes: int = MAX_LABEL_BYTES) -> Iterator[bytes]:
+    """The file's bytes. What goes wrong in parsing them is reported with its name."""
     try:
-        if path.stat().st_size > MAX_LABEL_BYTES:
-            raise UnreadableError(str(path), f"is over the limit of {MAX_LABEL_BYTES // 2**20} MB for labels")
+        if path.stat().st_size > most_bytes:
+            raise UnreadableError(str(path), f"is over the limit of {most_bytes / 2**20:g} MB for {form}")
+        if not path.is_file():
+            raise UnreadableError(str(path), "is a folder, a pipe or a device, not a file")
         yield path.read_bytes()
     except OSError as error:
         raise UnreadableError(str(path), f"cannot be read: {error.strerror}") from error
+    except MemoryError:
+        raise UnreadableError(str(path), "is too large for this machine's memory") from None
     except UnicodeError as error:
         raise UnreadableError(str(path), "is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError, yaml.YAMLError) as error:
-        detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0][:200]
         raise UnreadableError(str(path), f"is not {form}: {detail}") from error
 
 
 def _number(text: object) -> float:
     """Some tools write decimals in the computer's own locale."""
     number = float(str(text).replace(",", "."))
-    if not math.isfinite(number):
-        raise ValueError(f"'{text}' is no number")
+    if not abs(number) <= MAX_PIXELS:
+        raise ValueError(f"'{text}' is no place in a picture")
     return number
 
 
 def read_voc(path: Path) -> Labels:
     """Its <filename> is often wrong, so it is not read: the label file's own name says which picture it is for."""
-    with _reading(path, "Pascal VOC") as data:
+    with reading(path, "Pascal VOC") as data:
         root, boxes = ElementTree.fromstring(data.strip() or b"<annotation/>"), []
         if root.tag != "annotation":
             raise ValueError(f"it starts with <{root.tag}>")
@@ -63,18 +67,18 @@ def read_voc(path: Path) -> Labels:
             x0, y0, x1, y1 = map(_number, corners)
             boxes.append((name, (x0, y0, x1, y1)))
         width, height = (_number(root.findtext(f"size/{tag}") or 0) for tag in ("width", "height"))
-        return Labels(path, (width, height) if width > 0 and height > 0 else None, boxes)
+        return Labels(path, (width, height) if min(width, height) >= 1 else None, boxes)
 
 
 def read_yolo(path: Path, names: Sequence[str]) -> Labels:
     """A line is a class and a box's centre and size, perhaps with a confidence, or a class and a polygon."""
-    with _reading(path, "YOLO") as data:
+    with reading(path, "YOLO") as data:
         boxes = []
         for count, line in enumerate(data.decode("utf-8-sig").splitlines(), 1):
             if not line.strip() or line.lstrip().startswith("#"):
                 continue
             label, *numbers = map(_number, line.split())
-            if len(numbers) < 4 or max(numbers) > 2:
+            if len(numbers) < 4 or max(map(abs, numbers)) > 2:
                 raise ValueError(f"line {count} needs a class and four fractions of the picture")
             if label not in range(len(names)):
                 raise ValueError(f"line {count} has class {label:g}, but {len(names)} are named")
@@ -87,7 +91,7 @@ def read_yolo(path: Path, names: Sequence[str]) -> Labels:
 
 
 def read_class_names(path: Path) -> list[str]:
-    with _reading(path, "a list of class names") as data:
+    with reading(path, "a list of class names", MAX_CLASS_LIST_BYTES) as data:
         if path.suffix.lower() not in (".yaml", ".yml"):
             return [line.strip() for line in data.decode("utf-8-sig").splitlines() if line.strip()]
         names = yaml.load(data, yaml.BaseLoader)["names"]  # every value stays text: a class may be called "no" or "on"
@@ -99,7 +103,7 @@ def read_class_names(path: Path) -> list[str]:
 
 def read_coco(path: Path) -> dict[str, Labels]:
     """By each picture's path as the file gives it. Empty for JSON that is about something else."""
-    with _reading(path, "COCO") as data:
+    with reading(path, "COCO", MAX_COCO_BYTES) as data:
         document = json.loads(data)
         if not isinstance(document, dict) or not {"images", "annotations"} <= document.keys():
             return {}
@@ -109,7 +113,7 @@ def read_coco(path: Path) -> dict[str, Labels]:
         by_name, by_id = {}, {}
         for image in document["images"]:
             width, height = (_number(image.get(key) or 0) for key in ("width", "height"))
-            labels = Labels(path, (width, height) if width > 0 and height > 0 else None, [])
+            labels = Labels(path, (width, height) if min(width, height) >= 1 else None, [])
             by_name[image["file_name"].replace("\\", "/")] = by_id[str(image["id"])] = labels
         for item in document["annotations"]:
             if not item.get("iscrowd"):

@@ -1,6 +1,5 @@
 """A CSV of pictures and the values that their gauges show."""
 
-import os
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -79,13 +78,16 @@ def _table(path: Path) -> Table:
 
 def _find(picture: Path, where: str) -> Path:
     """The file, whatever the letter case of its name, as on the Windows machine where the table may have been made."""
-    if os.path.isfile(picture):  # unlike Path's, it does not raise for a name that is too long
-        return picture
+    try:
+        if picture.is_file():
+            return picture
+    except OSError as error:
+        raise RoundsmanError(f"{where}: there is no file {str(picture)[:300]}: {error.strerror}") from error
 
     def folded(name: str) -> str:
         return unicodedata.normalize("NFC", name).casefold()
 
-    names = [entry.name for entry in visible_entries(picture.parent)] if os.path.isdir(picture.parent) else []
+    names = [entry.name for entry in visible_entries(picture.parent)] if picture.parent.is_dir() else []
     alike = [name for name in names if folded(name) == folded(picture.name)]
     if len(alike) != 1:
         raise RoundsmanError(f"{where}: there is no file {picture}")

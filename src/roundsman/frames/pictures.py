@@ -29,6 +29,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")  # likewise
 
 PNG_BIT_DEPTH_AT = 24
 TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} million pixels"
+NO_MEMORY = "it is too large for this machine's memory"
 
 
 class DecodeError(Exception):
@@ -60,6 +61,8 @@ def decode_picture(data: bytes) -> Iterator[tuple[NDArray[Any], float | None]]:
         raise DecodeError("not a JPEG, PNG, BMP, TIFF, WebP or GIF picture, or its header is damaged") from error
     except Image.DecompressionBombError as error:
         raise DecodeError(TOO_LARGE) from error
+    except MemoryError:
+        raise DecodeError(NO_MEMORY) from None
     except Exception as error:  # Pillow's parsers raise nearly every built-in error on damaged input
         raise DecodeError("the picture is cut off or damaged") from error
 
@@ -77,7 +80,7 @@ def _pages(image: Image.Image, data: bytes) -> Iterator[tuple[NDArray[Any], floa
         tags = getattr(page, "tag_v2", {})
         if number and tags.get(ExifTags.Base.NewSubfileType, 0) & 1:  # a thumbnail of another page
             continue
-        check_size(*page.size)
+        (check_thermal_size if page.mode == "F" else check_size)(*page.size)
         depth = data[PNG_BIT_DEPTH_AT] if image.format == "PNG" else max(tags.get(ExifTags.Base.BitsPerSample, (8,)))
         if depth == 16 and page.mode in ("RGB", "RGBA", "LA"):
             yield _with_opencv(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH, number), None

@@ -25,7 +25,9 @@ Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Frame
 
 SYSTEM_NAMES = frozenset({"$recycle.bin", "@eadir", "__macosx", "lost+found", "system volume information"})
 # Pictures that this decoder cannot read. They are listed all the same, so that none is passed over in silence.
-FOREIGN_SUFFIXES = frozenset({".avif", ".cr2", ".dng", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"})
+FOREIGN_SUFFIXES = frozenset(
+    {".avif", ".cr2", ".dav", ".dng", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"}
+)
 SUFFIXES = pictures.SUFFIXES | video.SUFFIXES | thermal.SUFFIXES | FOREIGN_SUFFIXES
 
 
@@ -38,12 +40,15 @@ def read_frames(picture: Picture) -> Iterator[Frame]:
     index, started = 0, time.perf_counter()
     try:
         for samples, time_s in _decode(picture):
-            frame = Frame.from_array(samples if isinstance(samples, Thermogram) else _checked(samples))
-            decode_ms = (time.perf_counter() - started) * 1000
-            yield replace(frame, source=source, index=index, time_s=time_s, decode_ms=decode_ms)
+            if samples is not None:
+                frame = Frame.from_array(samples if isinstance(samples, Thermogram) else _checked(samples))
+                decode_ms = (time.perf_counter() - started) * 1000
+                yield replace(frame, source=source, index=index, time_s=time_s, decode_ms=decode_ms)
             index, started = index + 1, time.perf_counter()
     except DecodeError as error:
         raise UnreadableError(source, str(error), index) from error
+    except MemoryError:
+        raise UnreadableError(source, pictures.NO_MEMORY, index) from None
     except OSError as error:
         raise UnreadableError(source, f"cannot be read: {error.strerror or error}", index) from error
 

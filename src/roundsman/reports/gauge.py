@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,9 +65,9 @@ def evaluate(model: GaugeModel, data: Path) -> Evaluation:
 
 
 def _frame(known: KnownReading) -> Frame:
-    frames = islice(read_frames(known.path), known.frame or 0, None)
+    frames = (each for each in read_frames(known.path) if each.index >= (known.frame or 0))
     frame = next(frames, None)
-    if frame is None:
+    if frame is None or frame.index != (known.frame or 0):
         raise UnreadableError(str(known.path), f"it has no frame {known.frame}")
     if known.frame is None and next(frames, None):
         raise UnreadableError(str(known.path), "it holds several frames; say which in a frame column")

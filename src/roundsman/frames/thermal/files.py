@@ -21,7 +21,7 @@ TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 VENDOR_SUFFIXES = frozenset({".bmt", ".irb", ".irg", ".is2", ".is3", ".ravi"})
 SUFFIXES = FLIR_SUFFIXES | VENDOR_SUFFIXES | {".npy"}
 
-Decoded = Iterator[tuple[NDArray[Any] | Thermogram, float | None]]
+Decoded = Iterator[tuple[NDArray[Any] | Thermogram | None, float | None]]  # None: a frame that is lost
 
 
 def decode_file(path: Path) -> Decoded:
@@ -35,7 +35,7 @@ def decode_file(path: Path) -> Decoded:
         yield from ((thermogram, None) for thermogram in decode_table(path.read_bytes()))
     elif suffix == ".npy":
         try:
-            stack = np.load(path, mmap_mode="r", allow_pickle=False)
+            stack = np.lib.format.open_memmap(path, mode="r")
         except Exception as error:  # its header is parsed as Python, and fails in many ways
             raise DecodeError("not a NumPy array of numbers, or it is cut off") from error
         several = stack.ndim == 3 and stack.shape[2] > 4 and len(stack)

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from roundsman.frames.pictures import DecodeError, check_thermal_size
 from roundsman.frames.thermal.radiometry import ZERO_C_K, Thermogram
+from roundsman.limits import MAX_TABLE_LINES, MAX_THERMAL_PIXELS
 
 LEAST_SIDE = 4
+LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+LONGEST_NOTE = 500  # what is read of a line above or below the readings
 # A degree sign in another encoding arrives as the replacement character.
 DEGREE = r"(?:[°º\ufffd]|\bdeg(?:rees?)?\.?|\bunits?\W+|\btemp\w* in |[(\[])\s?"
 UNITS = {
@@ -22,7 +25,7 @@ UNITS = {
 COUNTS = re.compile(r"\bunits?\W+(?:counts|signal|radiance)", re.IGNORECASE)
 # A reading, perhaps marked as past the camera's range or followed by its unit.
 READING = re.compile(
-    r"[<>~*]?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:[°º\ufffd]?\s?[CFK]|[℃℉])?", re.IGNORECASE
+    r"[<>~*]?\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*+(?:[°º\ufffd]?\s?[CFK]|[℃℉])?", re.IGNORECASE
 )
 NOT_A_TABLE = "not a table of temperatures"
 
@@ -30,6 +33,8 @@ NOT_A_TABLE = "not a table of temperatures"
 def decode_table(data: bytes) -> Iterator[Thermogram]:
     # Fluke writes UTF-16. All that matters here is ASCII, which that only pads with zeros.
     text = data.decode("utf-8-sig", "replace").replace("\0", "").replace("\N{MINUS SIGN}", "-").lstrip("\ufffd")
+    if sum(map(text.count, LINE_ENDS)) - text.count("\r\n") > MAX_TABLE_LINES:
+        raise DecodeError(f"it is over the limit of {MAX_TABLE_LINES:,} lines for a table")
     lines = text.splitlines()
     try:
         rows = _split(lines)
@@ -54,7 +59,7 @@ def decode_table(data: bytes) -> Iterator[Thermogram]:
     values = np.array([_numbers(rows[number][labelled:], number) for number in body])
     values = values[:, _counts_up(values[:, 0]) : values.shape[1] - _counts_up(values[:, -1])]
     _check_decimals(values, text)
-    around = [*lines[: numeric[0]], *lines[numeric[-1] + 1 :]]
+    around = [line[:LONGEST_NOTE] for line in (*lines[: numeric[0]][-100:], *lines[numeric[-1] + 1 :][:100])]
     if COUNTS.search("\n".join(around)):
         raise DecodeError("it holds the sensor's signal, not temperatures; export it again as temperatures")
     unit = _unit(lines[body[0]][:200]) or _unit(
@@ -76,12 +81,20 @@ def _split(lines: list[str]) -> list[list[str]]:
     """Each line's cells, less the empty ones at its end. The longest line tells the separator."""
     sample = max(lines, key=lambda line: sum(map(str.isdigit, line[:400])), default="").strip()
     separator = next((each for each in "\t;|" if sample.count(each) >= LEAST_SIDE - 1), ",")
-    if separator == "," and len(re.findall(r"\d +[-+]?\d", sample)) >= LEAST_SIDE - 1:
-        return [line.split() for line in lines]
-    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
-    for row in rows:
+    spaced = separator == "," and len(re.findall(r"\d +[-+]?\d", sample[:LONGEST_NOTE])) >= LEAST_SIDE - 1
+    rows, room = [], MAX_THERMAL_PIXELS + 2 * MAX_TABLE_LINES  # cells, with row numbers on both sides
+    for line in lines:
+        if spaced:
+            row = line.split(None, room)
+        elif line.count(separator) < room:
+            row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        else:
+            row, room = [], -1
+        if (room := room - len(row)) < 0:
+            raise DecodeError(f"it is over the limit of {MAX_THERMAL_PIXELS:,} readings")
         while row and not row[-1].strip():
             row.pop()
+        rows.append(row)
     return rows
 
 
@@ -95,6 +108,11 @@ def _is_readings(row: list[str]) -> bool:
 
 
 def _numbers(cells: list[str], line: int) -> NDArray[np.float64]:
+    """Exports fill gaps with numbers too large for any sum; these stay too large for any camera."""
+    return np.clip(_parsed(cells, line), -1e9, 1e9)
+
+
+def _parsed(cells: list[str], line: int) -> NDArray[np.float64]:
     try:
         return np.array([cell.replace(",", ".") for cell in cells], np.float64)
     except ValueError:
