@@ -11,6 +11,7 @@ import httpx2 as httpx
 import tomlkit
 
 from roundsman.files import replacing
+from roundsman.site.crew import LocalCrew
 from roundsman.site.site import Site
 from roundsman.site.sitefile import read_settings
 from roundsman.site.store import Store
@@ -85,9 +86,11 @@ class Client:
 class Running(Client):
     """In this process, where `site` can be reached too."""
 
+    crew = LocalCrew
+
     def __enter__(self):
         with ExitStack() as stack:
-            self.site = stack.enter_context(Site(self.folder))
+            self.site = stack.enter_context(Site(self.folder, self.crew))
             listener = Listener.open("127.0.0.1", 0)
             server = listener.server(create_app(self.site))
             thread = threading.Thread(target=server.run, args=([listener.socket],))

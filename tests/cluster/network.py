@@ -16,8 +16,6 @@ from pathlib import Path
 
 import psutil
 
-from roundsman.cluster.session import reach
-from roundsman.errors import RoundsmanError
 from tests.served import eventually
 
 CLONE_NEWNET = 0x40000000
@@ -145,6 +143,7 @@ class Cluster:
         self._stack.close()
 
     def start(self, name, command):
+        (self.folder / name / "ray_current_cluster").unlink(missing_ok=True)
         with (self.folder / f"{name}.log").open("a") as log:
             env = os.environ | self.env | {"TMPDIR": str(self.folder)}
             return subprocess.Popen([*command, "--temp-dir", self.folder / name], stdout=log, stderr=log, env=env)
@@ -153,13 +152,9 @@ class Cluster:
         command = [*WITH_PARENT, "TERM", *ROUNDSMAN, "cluster", "head", HERE, "--cores", "0"]
         self.head = self.start("head", command)
 
-    def await_head(self):
-        def answers():
-            with suppress(RoundsmanError):
-                reach(HEAD)
-                return any(self.folder.glob("head/session_latest/sockets/raylet*"))
-
-        eventually(answers, 180)
+    def has_started(self, name):
+        """Whether that machine's Ray has joined, since it was switched on."""
+        return (self.folder / name / "ray_current_cluster").exists()
 
     def kill_head(self):
         kill_all(family(self.head.pid))

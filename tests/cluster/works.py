@@ -23,7 +23,6 @@ class Works:
             self.folder, self.sections, self.points = self.cluster.hidden / "site", {}, {}
             self.env = {"CAMERA_PASSWORD": PASSWORD}
             self.folder.mkdir()
-            self.cluster.await_head()
             for name, options in WORKERS.items():
                 self.cluster.add(name, *options)
             self.stack = stack.pop_all()
@@ -42,7 +41,7 @@ class Works:
     def serve(self):
         storage = {"database": self.postgres.new_database()}
         write_site(self.folder, storage=storage, cameras=self.sections, points=self.points)
-        eventually(lambda: all(any(self.cluster.folder.glob(f"{name}/**/raylet*")) for name in WORKERS), PATIENCE_S)
+        eventually(lambda: self._paced(all(map(self.cluster.has_started, ["head", *WORKERS]))), PATIENCE_S)
         self.site = self.stack.enter_context(Served(self.folder, "--ray", HEAD, env=self.cluster.env | self.env))
         self.await_results(self.points, 0)
         return self.site

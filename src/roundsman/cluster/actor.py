@@ -1,12 +1,11 @@
 """A station as a Ray actor. All that passes is bytes, so that the driver need know nothing of it."""
 
-import pickle
+import logging
 from typing import Any
 
 import ray
 
 from roundsman.cluster.session import check_machine
-from roundsman.errors import BusyError, RoundsmanError
 
 SLOW_AT_ONCE = 8
 
@@ -19,24 +18,18 @@ class StationActor:
         from roundsman.cluster.station import Station
 
         self._station = Station(ray.get_runtime_context().get_node_id())
+        logging.getLogger("roundsman").addHandler(self._station.lines)
 
     def in_order(self, call: bytes) -> bytes:
-        return self._answer(call)
+        return self._station.answer(call)
 
     @ray.method(concurrency_group="slow")
     def slow(self, call: bytes) -> bytes:
-        return self._answer(call)
+        return self._station.answer(call)
 
     @ray.method(concurrency_group="rounds")
     def rounds(self, call: bytes) -> bytes:
-        return self._answer(call)
-
-    def _answer(self, call: bytes) -> bytes:
-        try:
-            answer = pickle.loads(call)(self._station)
-        except RoundsmanError as error:
-            answer = (BusyError if isinstance(error, BusyError) else RoundsmanError)(str(error))
-        return pickle.dumps(answer)
+        return self._station.answer(call)
 
 
 def hire(version: str, **placement: Any) -> Any:

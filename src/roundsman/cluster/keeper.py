@@ -129,10 +129,13 @@ class Keeper:
         for level, line in delivery.log:
             log.log(level, "%s", line)
         with self._lock:
-            if self._known != (delivery.process, delivery.shift) or self._trouble:
-                for camera in self.cameras:  # each reports at once, however seldom it is due
+            if self._known != (delivery.process, delivery.shift):
+                for camera in self.cameras:
                     self._needs_orders(camera)
+            found = self.cameras.keys() - self._due - self._failed.keys() if self._trouble else set()
             self._known, self._trouble, self.latest = (delivery.process, delivery.shift), None, delivery
+        if found:  # their watchers have run all along
+            self._recorder.lose(dict.fromkeys(found))
 
     def _delivered(self, call: methodcaller) -> Delivery:
         answer: Future[Delivery] = self._driver.call(self._station, "rounds", call)
@@ -216,10 +219,12 @@ class Keeper:
 
     def _lose(self, why: str) -> None:
         with self._lock:
+            is_news = why != self._trouble or bool(self._held)
             self._trouble, self.latest = why, None
             for camera in list(self._held):
                 self._refuse(camera, why)
             for asked in list(self._asked):
                 settle(asked, BusyError(why))
             lost = dict.fromkeys(self.cameras, why)
-        self._recorder.lose(lost)
+        if is_news:
+            self._recorder.lose(lost)

@@ -27,6 +27,7 @@ ALWAYS = {
 }
 UNLESS_SET = {
     # A silent machine is given up after about 10 s. Ray's own settings take over a minute.
+    "RAY_health_check_initial_delay_ms": "15000",  # one that has just joined is still busy starting
     "RAY_health_check_period_ms": "1000",
     "RAY_health_check_timeout_ms": "2000",
     "RAY_health_check_failure_threshold": "4",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import pickle
 import secrets
 import tempfile
 import threading
@@ -51,7 +52,7 @@ class Station:
 
     def __init__(self, node: str, uncollected_s: float = UNCOLLECTED_S) -> None:
         self._node, self._process, self._shift = node, secrets.token_hex(8), 0
-        self._pool, self._meter, self._lines = Pool(), LoadMeter(), _Lines()
+        self._pool, self._meter, self.lines = Pool(), LoadMeter(), _Lines()
         self._scratch = tempfile.TemporaryDirectory(prefix="roundsman-")
         self._orders: dict[str, Orders] = {}
         self._watchers: dict[str, CameraWatcher] = {}
@@ -59,8 +60,14 @@ class Station:
         self._rounds: deque[Round] = deque()
         self._first, self._changing, self._room = 0, threading.RLock(), threading.Condition()
         self._urgent, self._collected = threading.Event(), threading.Event()
-        logging.getLogger("roundsman").addHandler(self._lines)
         threading.Thread(target=self._mind_the_site, args=[uncollected_s], daemon=True).start()
+
+    def answer(self, call: bytes) -> bytes:
+        try:
+            answer = pickle.loads(call)(self)
+        except RoundsmanError as error:  # not every kind can be unpickled
+            answer = (BusyError if isinstance(error, BusyError) else RoundsmanError)(str(error))
+        return pickle.dumps(answer)
 
     def collect(self, process: str | None, arrived: int) -> Delivery:
         """Waits a moment for rounds. Those of `process` that are numbered below `arrived` are given up."""
@@ -75,7 +82,7 @@ class Station:
         self._urgent.clear()
         with self._room:
             first, rounds = self._first, tuple(islice(self._rounds, MOST_IN_A_DELIVERY))
-        here = (self._node, self._meter.read(), time.time(), self._lines.taken())
+        here = (self._node, self._meter.read(), time.time(), self.lines.taken())
         return Delivery(self._process, self._shift, first, rounds, len(rounds) == MOST_IN_A_DELIVERY, *here)
 
     def follow(

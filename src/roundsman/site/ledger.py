@@ -27,6 +27,7 @@ from roundsman.site.strip.coil import CoilChange
 log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
+LONGEST_PART = 2400  # PostgreSQL indexes no more; a watched file with such a path is inspected again after a restart
 MOST_UNSAVED_RESULTS = 20_000  # while the database is away the oldest results are given up; alarms never are
 
 
@@ -106,6 +107,7 @@ class Ledger:
         if not self.has_room:
             batch.records = []
         parts = [{"owner": owner, "part": part, "value": value} for (owner, part), value in batch.memory.items()]
+        parts = [each for each in parts if len(each["part"]) <= LONGEST_PART]
         with self._store.write() as connection:
             write_results(connection, batch.records)
             write_coils(connection, batch.coils)

@@ -91,15 +91,15 @@ class Recorder:
         with self._lock:
             self._tick()
 
-    def lose(self, cameras: Mapping[str, str]) -> None:
-        """These cameras have no watcher, for these reasons. Their points are unknown until they report again."""
+    def lose(self, cameras: Mapping[str, str | None]) -> None:
+        """Why each camera has no watcher. Its points are unknown until they report again, or this is None."""
         with self._lock:
             self._tick()
             plans, heard, now = self.board.plan.cameras, self.board.heard, time.time()
             for camera in cameras.keys() & plans.keys():
                 for name in (point.name for point in plans[camera].points):
                     _, since = heard[name].lost or ("", now)
-                    heard[name] = replace(heard[name], lost=(cameras[camera], since))
+                    heard[name] = replace(heard[name], lost=(why, since) if (why := cameras[camera]) else None)
             self.heard = dict(heard)
 
     def ticket(self) -> tuple[int, Future[list[Record]]]:

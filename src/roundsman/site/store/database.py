@@ -28,7 +28,7 @@ DATA, FILE_NAME = "data", "site.db"
 LOCK_WAIT_S = 10
 CONNECTIONS = 8
 # A commit is on the disk before it returns, and deleting gives space back.
-SQLITE_PRAGMAS = ("auto_vacuum=INCREMENTAL", "journal_mode=WAL", "synchronous=FULL", f"journal_size_limit={2**24}")
+SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", f"journal_size_limit={2**24}")
 
 
 class StoreError(BusyError):
@@ -152,6 +152,8 @@ def _engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def set_up(connection: Any, _: Any) -> None:
+        if connection.execute("PRAGMA page_count").fetchone() == (0,):  # it writes, even where it changes nothing
+            connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
         for pragma in SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
