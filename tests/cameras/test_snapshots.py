@@ -83,7 +83,7 @@ def test_a_recorder_s_channels_do_not_each_try_a_wrong_password(add, connect):
     recorder = add()
     for channel in range(8):
         with pytest.raises(CameraError, match="refused"):
-            connect(recorder.url.replace("/101/", f"/{channel + 1}01/"), recorder, password="s3cret").fetch()
+            connect(recorder.url.replace("/101/", f"/{channel + 1}01/"), recorder, password="the old one").fetch()
     assert recorder.wrong_passwords == 2
     assert connect(recorder.url, recorder).fetch()
 
