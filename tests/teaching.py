@@ -12,6 +12,7 @@ from roundsman.site.teaching.apart import NICE_VARIABLE
 from tests.served import eventually
 
 EAGER = {NICE_VARIABLE: "0"}  # or teaching would wait for whatever else the machine is testing
+TAUGHT_MS = 300_000
 PIVOT = (330 / 640, 230 / 480)  # of the `dial` fixture
 
 

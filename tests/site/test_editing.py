@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from roundsman.errors import RoundsmanError
@@ -13,11 +15,14 @@ url = "http://127.0.0.1:{port}/picture?pwd=in-query"
 username = "viewer"
 password = "hunter22"
 
+# The yard
 [points.clamps]
 camera = "mast"
 kind = "thermal"  # for now
 enabled = false
 alarm.above = 60  # from the maker
+
+# Last of all
 """
 
 
@@ -44,6 +49,7 @@ def test_changes_keep_comments_and_a_bad_one_changes_nothing(site):
     editing.remove(site, "points", "clamps", "me")
     editing.remove(site, "cameras", "mast", "me")
     assert (list(site.settings.cameras), site.settings.points) == (["drop box"], {})
+    assert re.findall("#.*", read_text(site.folder)) == ["# The yard", "# Last of all"]
 
 
 def test_stored_secrets_stay_with_their_own_camera(site):

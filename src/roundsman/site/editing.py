@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal
 
 import tomlkit
 from pydantic import ValidationError
-from tomlkit.items import InlineTable
+from tomlkit.items import InlineTable, Table, Whitespace
 
 from roundsman.cameras.addresses import place_of, scheme_of
 from roundsman.errors import NotFoundError, RoundsmanError
@@ -37,25 +38,52 @@ MAKES = {
 }
 
 
-def section(document: tomlkit.TOMLDocument, group: Group, name: str, *, create: bool = False) -> Any:
+def section(document: tomlkit.TOMLDocument, group: Group, name: str) -> Any:
     if name not in document.get(group, {}):
-        if not create:
-            raise NotFoundError(f'there is no {group[:-1]} "{name}"')
-        tables = document.setdefault(group, tomlkit.table(is_super_table=True))
-        tables[name] = tomlkit.inline_table() if isinstance(tables, InlineTable) else tomlkit.table()
-    return document[group][name]  # type: ignore[index]
+        raise NotFoundError(f'there is no {group[:-1]} "{name}"')
+    return document[group][name]
+
+
+def write(document: tomlkit.TOMLDocument, group: Group, name: str, keys: Keys) -> None:
+    """Change a section, or add it."""
+    tables = document.setdefault(group, tomlkit.table(is_super_table=True))
+    if name in tables:
+        update(tables[name], keys)
+    elif isinstance(tables, InlineTable):
+        update(tables, {name: keys})
+    else:
+        update(table := tomlkit.table(), keys)
+        tables[name] = table.add(tomlkit.nl())
 
 
 def update(table: Any, keys: Keys) -> None:
     for key, value in keys.items():
         if isinstance(value, Mapping):
-            inner = table[key] if key in table and key not in WHOLE else tomlkit.inline_table()
+            inner = table.get(key, {}) if key not in WHOLE else {}
+            if isinstance(inner, InlineTable) or not inner:  # written afresh, as tomlkit spaces an added key badly
+                before, inner = inner.unwrap() if inner else {}, tomlkit.inline_table()
+                inner.update(before)
             update(inner, value)
             value = inner or None
         if value is None:
             table.pop(key, None)
         elif table.get(key) != value:
             table[key] = value
+
+
+def _delete(document: tomlkit.TOMLDocument, group: Group, name: str) -> None:
+    """Comments below a section's last key are about the next one, and tomlkit would delete them with it."""
+    section(document, group, name)
+    if isinstance(document[group], InlineTable):
+        del document[group][name]
+    for body in (
+        item.value.body for key, item in document.body if key and key.key == group and isinstance(item, Table)
+    ):
+        for number, (key, item) in enumerate(body):
+            if key and key.key == name:
+                lines = item.as_string().splitlines(keepends=True) if isinstance(item, Table) else []
+                below = takewhile(lambda line: line.strip()[:1] in ("", "#"), reversed(lines))
+                body[number] = None, Whitespace("".join(reversed(list(below))).lstrip())
 
 
 def camera_keys(typed: Keys, stored: Camera | None) -> dict[str, Any]:
@@ -94,9 +122,13 @@ def put(site: Site, group: Group, name: str, keys: Keys, who: str, *, new: bool 
     name = _new_name(name, getattr(site.settings, group), group) if new else name
     if group == "cameras":
         keys = camera_keys(keys, site.settings.cameras.get(name))
+    note = f"{group[:-1]} {name} {'added' if new else 'changed'}"
+
+    def change(document: tomlkit.TOMLDocument) -> None:
+        write(document, group, name, keys) if new else update(section(document, group, name), keys)
+
     try:
-        note = f"{group[:-1]} {name} {'added' if new else 'changed'}"
-        site.edit(lambda document: update(section(document, group, name, create=new), keys), who, note)
+        site.edit(change, who, note)
     except SettingsError as error:
         raise RoundsmanError(in_words(error, (group, name))) from None
     return name
@@ -108,12 +140,8 @@ def remove(site: Site, group: Group, name: str, who: str) -> None:
     if users:
         raise RoundsmanError(f'the camera "{name}" is used by {", ".join(users)}; remove those points first')
 
-    def change(document: tomlkit.TOMLDocument) -> None:
-        section(document, group, name)
-        del document[group][name]  # type: ignore[union-attr]
-
     try:
-        site.edit(change, who, f"{group[:-1]} {name} removed")
+        site.edit(lambda document: _delete(document, group, name), who, f"{group[:-1]} {name} removed")
     except SettingsError as error:
         raise RoundsmanError(in_words(error, (group, name))) from None
 

@@ -68,12 +68,13 @@ def test_tables_as_spreadsheets_save_them(folder, table):
         ("x,rtsp://192.0.2.9/a,,,,<b>p</b>,leak,,,", "point: a name is"),
         ("x,rtsp://192.0.2.9/a,,,,Floor,leak,,,", "line 2 has this point already"),
         ("inlet,rtsp://192.0.2.9/a,,,,p,leak,,,", "line 2 gives this camera another address"),
+        (f'x,rtsp://192.0.2.9/a,,,,p,leak,"Hall,,\ny,,,u,{SECRET},q,leak,",,', "a quote that is not closed"),
         ("inlt,,,,,p,leak,,,", 'there is no camera "inlt"; did you mean "inlet"?'),
     ],
 )
 def test_a_bad_row_is_named_and_changes_nothing_else(folder, row, cause):
     *sound, bad = imported(folder, TABLE + row).lines
-    assert (bad.line, bad.outcome, [line.outcome for line in sound]) == (4, "refused", ["new", "new"])
+    assert (bad.line, bad.outcome, [line.outcome for line in sound]) == (4 + row.count("\n"), "refused", ["new", "new"])
     assert cause in bad.problem
     assert (list(read_settings(folder).cameras), list(read_settings(folder).points)) == (
         ["inlet"],

@@ -6,7 +6,6 @@ from importlib.util import find_spec
 
 import pytest
 
-import roundsman
 from roundsman.frames import read_frame
 from roundsman.site.teaching.examples import PLAIN, Labelled
 from roundsman.site.teaching.gathering import TURNS
@@ -163,7 +162,6 @@ def test_floors_are_imported_gathered_across_a_restart_and_taught_together(tmp_p
         assert site.alarms()[0]["state"] == "trial"
         site.http.post("/commissioning/switch", json={"points": ["a", "b"], "to": "on"}).raise_for_status()
         eventually(lambda: site.alarms(state="unacknowledged"))
-        assert roundsman.teach("leak", tmp_path / "site/data/examples/a/leak/pictures").kind == "leak"
 
 
 def test_trying_a_picture_stores_nothing(tmp_path, dial):

@@ -75,7 +75,7 @@ def import_table(folder: Path, document: tomlkit.TOMLDocument, data: bytes, name
             place, cause = problems[0]
             raise RoundsmanError(f"{name}: it would break {'.'.join(map(str, place))} in site.toml: {cause}")
     for _, group, key, keys in steps:
-        editing.update(editing.section(document, group, key, create=True), keys)
+        editing.write(document, group, key, keys)
     added = (len(after.get(group, {}).keys() - before.get(group, {}).keys()) for group in ("cameras", "points"))
     return Preview(tuple(_line(row, before, after, claimed) for row in rows), tuple(passed_over), *added)
 

@@ -90,7 +90,7 @@ def read_rows(data: bytes, name: str) -> tuple[list[Row], list[str]]:
         try:
             if any(cells[len(columns) :]):
                 raise RoundsmanError("it has more cells than the header; put a cell that holds a comma in quotes")
-            if any("\n" in cell or "\r" in cell for cell in row.cells.values()):
+            if any(re.search("[\r\n]", cell) and cell.count(table.separator) > 2 for cell in cells):
                 raise RoundsmanError("a cell runs over several lines; it may have a quote that is not closed")
             _fill(row, number, units)
         except RoundsmanError as error:
@@ -107,7 +107,7 @@ def _is_header(row: list[str]) -> bool:
 def _cells(columns: list[str | None], cells: list[str]) -> Iterator[tuple[str, str]]:
     for column, cell in zip(columns, cells, strict=False):
         if column and cell:
-            yield column, cell if column == "password" else unicodedata.normalize("NFC", cell).replace("\xa0", " ")
+            yield column, cell if column == "password" else " ".join(unicodedata.normalize("NFC", cell).split())
 
 
 def _unit(title: str) -> str:
@@ -151,13 +151,17 @@ def _value(key: str, cell: str, number: Callable[[str], float], units: dict[str,
     if key in DURATIONS:
         if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d)", cell):  # as a spreadsheet shows a time
             return f"{int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])}s"
-        return f"{number(cell):.10g}{units[key]}" if re.fullmatch(r"[\d.,]+", cell) else cell.replace(",", ".")
+        return (
+            f"{number(cell):.10g}{units[key]}"
+            if re.fullmatch(r"[\d.,]+([eE][-+]?\d+)?", cell)
+            else cell.replace(",", ".")
+        )
     if key == "zone":
         parts = re.split(r",?\s+|[;|]\s*", cell) if re.search(r"[\s;|]", cell) else cell.split(",")
         return [number(part) for part in parts]
     if key == "preset":
         return re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
-    return cell.lower() if key in ("kind", "priority") else cell
+    return unicodedata.normalize("NFKC", cell).lower() if key in ("kind", "priority") else cell
 
 
 def _address(typed: str, make: str | None, kind: str) -> str:

@@ -101,9 +101,9 @@ def _serve() -> None:
 
     logging.getLogger("roundsman").addHandler(Warnings(logging.WARNING))
     progress.followers.append(lambda *step: tell("step", step))
-    call = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=end_with_the_site, daemon=True).start()
     try:
+        call = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=end_with_the_site, daemon=True).start()
         tell("answer", call())
     except RoundsmanError as error:
         tell("refused", str(error))
@@ -114,5 +114,5 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt, EOFError):
+    with suppress(KeyboardInterrupt, BrokenPipeError):
         _serve()

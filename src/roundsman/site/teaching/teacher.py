@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tomlkit
@@ -20,9 +18,10 @@ from roundsman.files import replacing
 from roundsman.site import editing
 from roundsman.site.plans import ModelFile
 from roundsman.site.store.alarms import Entry
+from roundsman.site.teaching import task
 from roundsman.site.teaching.apart import Apart
 from roundsman.site.teaching.examples import PICTURES, Example, Examples, Labelled, Origin
-from roundsman.site.teaching.gathering import Gatherer, capture
+from roundsman.site.teaching.gathering import TURNS, Gatherer, capture, gathered
 from roundsman.site.teaching.jobs import Job, Jobs
 from roundsman.site.teaching.learning import Learner
 from roundsman.site.teaching.lesson import EXAMPLES, Lesson, Subject, checked_word
@@ -193,7 +192,10 @@ class Teacher:
                 point.setdefault("models", tomlkit.inline_table())[subject.part_type] = version.path
             else:
                 point["model"] = version.path
-            editing.update(point, {"gather": None} | ({"zones": None, "ignore": None, "trial": True} if first else {}))
+            if first:
+                editing.update(point, {"zones": None, "ignore": None, "trial": True})
+            if len(gathered(self.examples(subject))) == TURNS:  # or else the missing hours are still to come
+                editing.update(point, {"gather": None})
 
         although = f", although {'; '.join(shown.objections)}" if shown.objections else ""
         self._site.edit(change, who, f"{subject} uses version {number} ({version.version}){although}")
@@ -219,11 +221,11 @@ class Teacher:
                 good = [each.digest for each in examples.listed() if examples.is_good(each)]
             job.notes += [f"the class {label} is left out, as it has only one picture" for label in thin]
             options = lesson.options(subject.kind, labels - set(thin))
-            summary = job.apart.run(partial(_teach_apart, subject.kind, work, options))
+            summary = job.apart.run(partial(task.teach, subject.kind, work / PICTURES, options, work / "new.rmodel"))
             self._keep_present(subject)
             number = versions.add(work / "new.rmodel", job.by, summary, good).number
         finally:
-            job.notes += [_without(work, words) for words in job.apart.warnings]
+            job.notes += [task.without(work / PICTURES, words) for words in job.apart.warnings]
             shutil.rmtree(work, ignore_errors=True)
         self._note("model taught", job.by, f"{subject}: version {number}")
         versions.prune(self._site.plan.models)
@@ -234,18 +236,3 @@ class Teacher:
 
     def _note(self, action: str, who: str, note: str) -> None:
         self._site.recorder.note(Entry(time.time(), action, who, note))
-
-
-def _teach_apart(kind: str, work: Path, options: dict[str, Any]) -> tuple[str, ...]:
-    try:
-        model = inspections.teach(kind, work / PICTURES, **options)
-    except RoundsmanError as error:
-        raise RoundsmanError(_without(work, str(error))) from None
-    summary = tuple(_without(work, line) for line in model.teaching.summary)
-    replace(model, teaching=replace(model.teaching, summary=summary)).save(work / "new.rmodel")
-    return summary
-
-
-def _without(work: Path, words: str) -> str:
-    """The words, with no mention of the passing copy that was taught from."""
-    return words.replace(f"{work / PICTURES}{os.sep}", "").replace(str(work / PICTURES), "the examples")

@@ -14,9 +14,7 @@ from roundsman.scenes.panel import render_panel
 from roundsman.site.sitefile import create_site, read_settings, read_text
 from tests.browsing import connected
 from tests.served import Served, eventually
-from tests.teaching import EAGER, PIVOT, click, floor, give, on_dial, plate, press
-
-TAUGHT_MS = 600_000
+from tests.teaching import EAGER, PIVOT, TAUGHT_MS, click, floor, give, on_dial, plate, press
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +43,7 @@ def add_point(page, camera, name, job, **fields):
     page.get_by_label("Address").fill(camera.url)
     page.get_by_label("User name").fill(camera.username)
     page.get_by_label("Password", exact=True).fill(camera.password)
-    page.get_by_label("Name", exact=True).fill(f"{name}-camera")
+    page.get_by_label("Camera's name").fill(f"{name}-camera")
     go_on(page, "Save and go on", "/setup/point")
     page.get_by_role("radio", name=re.compile(f"^{job}")).click()
     expect(page.get_by_label("Inspect every")).not_to_have_value("")
@@ -79,7 +77,7 @@ def teach(page, to_expect):
 
 
 def switch_on_and_see_it_alarm(page, camera, faulty, words):
-    expect(page.locator(".live .badge")).to_have_text("Pass")
+    expect(page.locator(".trial .badge")).to_have_text("Pass")
     go_on(page, "Switch on", "/points/")
     camera.pictures = faulty
     expect(page.locator(".banner.calling")).to_contain_text(words)
@@ -181,7 +179,7 @@ def test_good_parts_of_one_type(page, site, cameras):
 def test_classes_and_then_a_false_alarm_that_is_taught_away(page, site, cameras):
     page.get_by_label("Make").click()
     click(page, "option", "Pictures sent to the API")
-    page.get_by_label("Name", exact=True).fill("mill")
+    page.get_by_label("Camera's name").fill("mill")
     go_on(page, "Save and go on", "/setup/point")
     page.get_by_role("radio", name=re.compile("^Classify")).click()
     page.get_by_label("Name", exact=True).fill("steel")
@@ -199,7 +197,7 @@ def test_classes_and_then_a_false_alarm_that_is_taught_away(page, site, cameras)
         page.goto(f"/alarms/{alarm['id']}")
         return connected(page)
 
-    press(raised(plate("scratches", 7)), "Reject: it is false")
+    press(raised(plate("scratches", 8)), "Reject: it is false")
     expect(page.get_by_text("kept as a false alarm")).to_be_visible()
     go_on(page, "Teach again", "/teach")
     expect(page.get_by_text("judged since it was taught: 1")).to_be_visible()

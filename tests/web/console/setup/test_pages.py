@@ -11,7 +11,7 @@ from roundsman.site.users import Role
 from roundsman.web.console.pages import PAGES
 from tests.browsing import connected, users_of
 from tests.served import Served, eventually, login, write_site
-from tests.teaching import EAGER, click, drop, marked, press, taught, upload
+from tests.teaching import EAGER, TAUGHT_MS, click, drop, marked, press, taught, upload
 
 MARKUP = '<img src=x onerror="document.title=1">'
 
@@ -64,7 +64,7 @@ def test_a_table_is_previewed_and_imported(site, visit):
     expect(page.get_by_role("row", name=re.compile("^4 Refused"))).to_contain_text("address begins with")
     expect(page.get_by_role("row", name=re.compile("^3 New"))).to_contain_text(MARKUP)
     assert (read_text(site.folder), pump.password in page.content()) == (text, False)
-    press(page, "Import the sound rows: 1")
+    press(page, "Import")
     page.wait_for_url("/setup")
     row = connected(page).get_by_role("row", name=re.compile("^inlet.*Gauge"))
     expect(row).to_contain_text("Not taught yet")
@@ -73,7 +73,7 @@ def test_a_table_is_previewed_and_imported(site, visit):
     expect(row).to_contain_text("1 of 36 frames")
     site.http.put("/points/inlet/lesson", json=marked()).raise_for_status()
     press(page, "Teach")
-    expect(row).to_contain_text("On trial", timeout=600_000)
+    expect(row).to_contain_text("On trial", timeout=TAUGHT_MS)
     press(page, "Switch on")
     eventually(lambda: not read_settings(site.folder).points["inlet"].trial)
 

@@ -42,7 +42,7 @@ class CameraForm:
             self._password = ui.input(t("Password"), password=True).props("autocomplete=new-password")
             if stored and (stored.password or stored.password_env):
                 self._password.props["hint"] = t("Leave it empty to keep the stored one")
-        self.name = ui.input(t("Name")).classes("hidden" if stored else "")
+        self.name = ui.input(t("Camera's name")).classes("hidden" if stored else "")
         self.name.props["hint"] = t("Letters, digits and hyphens, such as pump-room")
         with ui.expansion(t("More settings")).classes("more"), parts.box("fields"):
             form, usually = self._form, t("Usually {value}")

@@ -58,6 +58,8 @@ def _show(visit: Visit, subject: Subject, number: int, shown: Replay) -> None:
             _cases(visit, subject, number, shown.cases)
         else:
             parts.note(t("Operators have judged nothing at this point yet, so there is nothing to replay."))
+        with ui.expansion(t("What teaching said of it")).classes("more"):
+            pieces.summary(visit, teacher.versions(subject).get(number).summary)
         accepted = ui.checkbox(t("I have looked at this, and want to switch all the same"))
         accepted.visible = bool(shown.objections)
         button = pieces.dialog_buttons(visit, asking, t("Switch"), switch)

@@ -18,7 +18,7 @@ from roundsman.site.teaching.gathering import TURNS, gathered
 from roundsman.site.teaching.lesson import FOLDERED, Subject
 from roundsman.site.users import Role
 from roundsman.web.console import parts
-from roundsman.web.console.setup import pieces, steps
+from roundsman.web.console.setup import live, pieces, steps
 from roundsman.web.console.setup.sketch import Shape, Sketch
 from roundsman.web.console.visit import Visit
 from roundsman.web.console.words import message
@@ -73,16 +73,18 @@ class Gallery:
 
     async def build(self) -> None:
         visit, t, subject = self._visit, self._visit.t, self._subject
-        with parts.panel(t("Show it examples")):
-            parts.text(t(ADVICE[subject.kind]), "muted")
-            with parts.box("line"):
-                self._label = self._label_field(await visit.read(self._labels), t("New pictures are"))
-                pieces.slow_button(t("Capture"), partial(self._capture, 1), "photo_camera")
-                if subject.kind != "gauge":
-                    pieces.slow_button(t("Capture {n}", n=SERIES), partial(self._capture, SERIES), "burst_mode")
-                if subject.kind == "leak":
-                    pieces.slow_button(t("Gather over 24 hours"), partial(self._gather, DAY_S), "schedule")
-            pieces.drop(visit, t("Drop pictures here, or click to choose them"), self._upload, several=True)
+        with parts.box("beside even"):
+            with parts.panel(t("Show it examples")):
+                parts.text(t(ADVICE[subject.kind]), "muted")
+                with parts.box("line"):
+                    self._label = self._label_field(await visit.read(self._labels), t("New pictures are"))
+                    pieces.slow_button(t("Capture"), partial(self._capture, 1), "photo_camera")
+                    if subject.kind != "gauge":
+                        pieces.slow_button(t("Capture {n}", n=SERIES), partial(self._capture, SERIES), "burst_mode")
+                    if subject.kind == "leak":
+                        pieces.slow_button(t("Gather over 24 hours"), partial(self._gather, DAY_S), "schedule")
+                pieces.drop(visit, t("Drop pictures here, or click to choose them"), self._upload, several=True)
+            await live.panel(visit, subject.point, plain=True)
         await visit.follow(self._read, self._draw, LOOK_EVERY_S)
         with parts.box("line chosen") as self._bar:
             self._count = parts.text("", "strong grow")
@@ -150,7 +152,7 @@ class Gallery:
             if shown.lacking:
                 parts.note(t("Pictures still needed: {n}", n=shown.lacking)).classes("grow")
             else:
-                parts.note(t("There are enough to teach from."), "good").classes("grow")
+                parts.note(t("Teaching can begin. More pictures make a better model."), "good").classes("grow")
             further = steps.next_path(visit, subject.point, "examples", subject.part_type)
             parts.button(t("Go on"), main=not shown.lacking, to=further)
         if shown.gathering is not None:

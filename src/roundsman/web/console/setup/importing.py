@@ -75,13 +75,14 @@ def _preview(visit: Visit, data: bytes, name: str, preview: Preview) -> None:
             parts.text(visit.said(line.problem), "trouble")
         else:
             kind = t(names.KINDS[line.kind]) if line.kind in names.KINDS else None
-            parts.text(", ".join(line.changes) or " · ".join(filter(None, (kind, line.location))))
+            changes = t("Changes: {names}", names=", ".join(line.changes)) if line.changes else None
+            parts.text(changes or " · ".join(filter(None, (kind, line.location))))
             parts.text(line.address or "", "muted mono address")
 
     with parts.panel(name) as beside:
         if sound:
             with beside:
-                pieces.slow_button(t("Import the sound rows: {n}", n=sound), apply, None, main=True)
+                pieces.slow_button(t("Import"), apply, None, main=True)
         parts.figures(
             (
                 (t("New cameras"), str(preview.new_cameras)),
@@ -92,6 +93,8 @@ def _preview(visit: Visit, data: bytes, name: str, preview: Preview) -> None:
         )
         if preview.new_points:
             parts.note(t("New points begin on trial. Leak points gather frames for 24 hours, and can then be taught."))
+        if preview.count("refused"):
+            parts.note(t("Refused rows are left out. Mend them and import the file again, now or later."), "medium")
         if preview.passed_over:
             parts.note(t("Columns that are passed over: {names}", names=", ".join(preview.passed_over)), "medium")
         lines = sorted(preview.lines, key=lambda line: list(OUTCOMES).index(line.outcome))

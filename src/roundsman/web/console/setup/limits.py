@@ -8,11 +8,12 @@ from nicegui import ui
 
 from roundsman.errors import RoundsmanError
 from roundsman.inspections.thermal.grading import GRADES
-from roundsman.site import editing, lines
+from roundsman.site import editing
 from roundsman.site.plans import PointPlan
 from roundsman.site.teaching.rollout import MODES, Mode
 from roundsman.site.users import Role
 from roundsman.web.console import names, parts
+from roundsman.web.console.lines import fixture
 from roundsman.web.console.pages import point_path
 from roundsman.web.console.setup import live, pieces, steps
 from roundsman.web.console.setup.form import Form
@@ -63,22 +64,7 @@ async def show(visit: Visit) -> None:
                 pieces.slow_button(t("Switch off") if point.enabled else t("Keep off"), partial(save, "off"), None)
         with parts.box("stack"):
             await live.panel(visit, name, visit.query.get("part_type") or next(iter(point.models), None))
-            if plan.kind in steps.OF_PARTS and point.is_taught and not point.strip:
-                await _empty_fixture(visit, name)
-
-
-async def _empty_fixture(visit: Visit, name: str) -> None:
-    t, site = visit.t, visit.site
-
-    def draw(count: int) -> None:
-        taking, forgetting = (partial(each, site, name) for each in (lines.capture_empty, lines.forget_empty))
-        pieces.slow_button(t("It is empty now"), partial(visit.act, Role.ADMIN, taking), "photo_camera")
-        if count:
-            pieces.slow_button(t("Forget its pictures: {n}", n=count), partial(visit.act, Role.ADMIN, forgetting), None)
-
-    with parts.panel(t("Empty fixture")):
-        parts.text(t("An empty fixture is not counted as a part. Take its picture while nothing is in it."), "muted")
-        await visit.follow(lambda: len(site.points.plan(name).empty), draw, classes="line")
+            await fixture.show(visit, name)
 
 
 def _limits(visit: Visit, form: Form, plan: PointPlan) -> None:
@@ -94,7 +80,7 @@ def _limits(visit: Visit, form: Form, plan: PointPlan) -> None:
     elif plan.kind != "leak":
         form.number("alarm.fails", t("Failed parts"), t("Usually {value}", value=1))
         form.number("alarm.of", t("Among the last"), t("Empty: in a row"))
-    if plan.kind not in steps.OF_PARTS:
+    if plan.kind not in names.PART_KINDS:
         form.duration("alarm.after", t("Only after"), t("It must last this long, such as 10s"))
     form.choice("alarm.priority", t("Priority"), {k: t(v) for k, v in names.PRIORITIES.items()}, usual="medium")
     if plan.kind == "anomaly":
@@ -114,6 +100,7 @@ def _more(visit: Visit, form: Form, plan: PointPlan) -> None:
     if plan.kind == "thermal":
         grades = {grade: visit.said(grade) for grade in GRADES.get(plan.settings.grade or "neta", ())}
         form.choice("alarm.grade", t("Lowest grade that alarms"), {"": t("Any that fails")} | grades)
+        parts.text(t("Measuring"), tag="h3")
         form.text("model", t("Detector's file"), t("Finds components in place of zones"))
         form.number("expect", t("Components expected"), t("With a detector"))
         form.number("emissivity", t("Emissivity"), t("For FLIR files"))
@@ -142,6 +129,7 @@ def _of_lines(visit: Visit, form: Form, plan: PointPlan) -> None:
             )
             for name in known
         }
+        parts.text(t("Load and sway"), tag="h3")
         form.among("ambient", t("Ambient from"), {t("None"): None} | sources)
         form.among("load", t("Load from"), {t("None"): None} | sources)
         form.number("load.least", t("Least load"), t("Below it, a cool connector is unknown"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -30,6 +30,13 @@ def add_style() -> None:
 
 def data_url(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+def summary(visit: Visit, lines: Iterable[str]) -> None:
+    """What teaching says. A line that begins with a space belongs to the one before."""
+    with parts.box("summary", "ul"):
+        for line in lines:
+            parts.text(visit.said(line.strip()), "under" if line.startswith(" ") else "", "li")
 
 
 @contextmanager

@@ -15,7 +15,6 @@ from roundsman.web.console.visit import Visit
 from roundsman.web.console.words import message
 
 HOME = "/setup"
-OF_PARTS = ("anomaly", "classify", "detect")
 STEPS = {
     "camera": message("Camera"),
     "job": message("Job"),
@@ -85,7 +84,7 @@ async def choose_subject(visit: Visit, step: str) -> Subject:
             typed = ui.input(t("Part type")).props("autofocus")
             pieces.dialog_buttons(visit, asking, t("Add"), add)
 
-    may_add = subject.kind in OF_PARTS and not visit.site.points.plan(name).settings.model
+    may_add = subject.kind in names.PART_KINDS and not visit.site.points.plan(name).settings.model
     if subject.part_type or (may_add and step == "examples"):
         with parts.box("line"):
             parts.text(t("Part type") if subject.part_type else t("Does this line make several parts?"), "muted")

@@ -75,17 +75,17 @@ class TeachPage:
         in_use = self._teacher.in_use(subject)
         if new and waits:
             parts.note(t("Version {n} is taught, and is not in use yet.", n=new.number), "good")
-            self._summary(new.summary)
+            pieces.summary(visit, new.summary)
         elif in_use:
             parts.note(t("The model is taught and in use."), "good") if new else parts.text(
                 t("The model in use"), tag="h3"
             )
-            self._summary(in_use.model.teaching.summary)
+            pieces.summary(visit, in_use.model.teaching.summary)
         else:
             parts.text(t("Teaching runs in the background and gives way to inspections. You may leave this page."))
         if notes:
             with ui.expansion(t("Left out: {n}", n=len(notes))).classes("more"):
-                self._summary(notes[:MOST_NOTES])
+                pieces.summary(visit, notes[:MOST_NOTES])
         if not waits:
             self._cautions(state)
         with parts.box("line"):
@@ -120,15 +120,10 @@ class TeachPage:
         if state.lacking:
             parts.note(t("Pictures still needed: {n}", n=state.lacking))
 
-    def _summary(self, lines: tuple[str, ...]) -> None:
-        with parts.box("summary", "ul"):
-            for line in lines:
-                parts.text(self._visit.said(line.strip()), "under" if line.startswith(" ") else "", "li")
-
     def _draw_progress(self, job: Job) -> None:
         visit = self._visit
 
-        def follow() -> None:
+        async def follow() -> None:
             _, done, of = job.step or ("", 0, None)
             words.text, bar.value = progress_words(visit, job), done / of if of else 0
             bar.props["indeterminate"] = not of or done == of
@@ -136,10 +131,13 @@ class TeachPage:
         async def cancel() -> None:
             await visit.act(Role.ADMIN, lambda _: self._teacher.jobs.cancel(job))
 
-        words, bar = parts.text("", "strong"), ui.linear_progress(0, show_value=False, size="8px").props("rounded")
+        words, bar = (
+            parts.text(progress_words(visit, job), "strong"),
+            ui.linear_progress(0, show_value=False, size="8px").props("rounded"),
+        )
         parts.text(visit.t("Teaching runs in the background and gives way to inspections. You may leave this page."))
         pieces.slow_button(visit.t("Cancel"), cancel, None)
-        ui.timer(0.3, follow)
+        visit.every(0.3, follow)
 
     def _read_versions(self) -> tuple[str | None, list[Version]]:
         in_use = self._teacher.in_use(self._subject)
@@ -160,7 +158,7 @@ class TeachPage:
             parts.text(t("Each model that is taught here is kept, and can be put back."), "muted")
             return
         parts.table(
-            (t("Version"), t("Taught"), t("By"), t("Mark in results"), ""),
+            (t("Version"), t("Taught"), t("By"), t("Shown in results as"), ""),
             (
                 (
                     *(str(each.number), visit.time(each.time, seconds=False), each.by or t("Taught elsewhere")),

@@ -74,7 +74,5 @@ def _show(visit: Visit, name: str, tried: Tried) -> None:
             parts.badge(t(names.VERDICTS[result.verdict]), names.VERDICT_TONES[result.verdict])
             parts.text(visit.said(describe(result)), "figure" if result.reason is None else "strong")
             if len(result.findings) > 1:
-                with parts.box("summary", "ul"):
-                    for finding in result.findings[:MOST_FINDINGS]:
-                        parts.text(visit.said(describe(finding)), tag="li")
+                pieces.summary(visit, map(describe, result.findings[:MOST_FINDINGS]))
             parts.text(t("Inspected in {n} ms", n=f"{result.elapsed_ms:,.0f}"), "muted small")
