@@ -1,5 +1,6 @@
 """An overhead line through a thermal camera: wires, a mast and connectors against the sky, with exact truth."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,8 +54,13 @@ def render_line(
     ambient_c: float | None = None,
     rises_k: tuple[float, float, float] | None = None,
     hot_backgrounds: bool = True,
+    sway_px: float | tuple[float, float] = 28,
+    hidden: Collection[int] = (),
 ) -> LineScene:
-    """Three connectors on a swaying line. What is not given is random: any season, and some that are loose."""
+    """Three connectors on a swaying line. What is not given is random: any season, and some that are loose.
+
+    `sway_px` is the most that the line moves each way, or exactly how far. `hidden` connectors are not drawn.
+    """
     air = rng.uniform(-15, 36) if ambient_c is None else ambient_c
     rises = rises_k or [rng.uniform(15, 70) if rng.random() < 0.12 else rng.uniform(2, 6) for _ in PLACES]
     heights = np.linspace(1, 0.55, SIDE, dtype=np.float32)[:, None]
@@ -76,13 +82,17 @@ def render_line(
     paint(_cover([np.array([(x, 20), (x, SIDE)])], 14), air + 0.5)
     paint(_cover([np.array([(x, 60), (200, 40)]), np.array([(x, 130), (200, 40)])], 5), air + 0.5)
 
-    sway, zoom, connectors = rng.uniform(-28, 28, 2), rng.uniform(0.85, 1.25), []
+    sway = np.array(sway_px) if isinstance(sway_px, tuple) else rng.uniform(-sway_px, sway_px, 2)
+    zoom, connectors = rng.uniform(0.85, 1.25), []
     poses = [(np.add(place, sway) + rng.uniform(-10, 10, 2), np.radians(rng.uniform(-14, 14))) for place in PLACES]
     for centre, turn in poses:
         along = np.array([np.cos(turn), np.sin(turn)])
         wires = [centre + np.outer((-600, 600), along), np.array([centre, (centre[0] + rng.uniform(-25, 25), 0)])]
         paint(_cover(wires, 2), air + 1.5)
-    for (centre, turn), rise in zip(poses, rises, strict=True):
+    for number, ((centre, turn), rise) in enumerate(zip(poses, rises, strict=True)):
+        if number in hidden:
+            connectors.append(Connector(Box(0, 0, 0, 0), np.zeros((SIDE, SIDE), np.bool_), np.nan, np.nan))
+            continue
         turning = zoom * np.array([(np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn))])
         parts = [_rectangle(-17, -6, 17, 6), _rectangle(-13, -11, -4, 9), _rectangle(4, -11, 13, 9)]
         cover = _cover([part @ turning + centre for part in parts])

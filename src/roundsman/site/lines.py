@@ -86,11 +86,15 @@ def forget_empty(site: Site, name: str, who: str) -> None:
         site.edit(lambda document: document["points"][name].pop("empty", None), who, note)
 
 
+def chart_state(site: Site, name: str) -> object:
+    """It stays the same object until a chart moves."""
+    return site.recorder.ledger.memory.get(of_point(name), {}).get("drift")
+
+
 def read_charts(site: Site, name: str) -> list[ZoneChart]:
     """Where each chart stands is in the point's memory. How it came there is worked out again from the results."""
     plan = site.points.plan(name)
-    state = site.recorder.ledger.memory.get(of_point(name), {}).get("drift")
-    known = Drift({} if plan.settings.drift is False else plan.versions, state).charts
+    known = Drift({} if plan.settings.drift is False else plan.versions, chart_state(site, name)).charts
     records = list(islice(every_result(site.store, Search(name)), MOST_READ))[::-1] if known else []
     found = []
     for each in sorted(known, key=lambda each: type_key(each.part_type)):

@@ -20,8 +20,8 @@ Floats = NDArray[np.float32]
 Places = NDArray[np.bool_]
 
 SIDE = 192  # views are compared at this size, which is what a gauge model keeps of its scene
-WINDOW = (9, 9)  # a place is compared together with this much around it
-STEP = 4  # pixels from one place to the next
+WINDOW = (7, 7)  # a place is compared together with this much around it
+STEP = 2  # pixels from one place to the next
 CAPTION_SHARE = 0.08  # at the top and the bottom, where cameras burn in a clock and the name of the preset asked for
 PLAY = 0.06  # of the picture's longer side: how far a head's aim may be out
 LEAST_DETAIL = 0.02  # in logarithms of brightness; noise and JPEG blocks leave less
@@ -30,10 +30,11 @@ SAME, DIFFERENT = (
     0.7,
 )  # the correlation of a frame with its view is above the first; of two views, below the second
 MARGIN = 0.2  # by which a place must correlate better with one view to speak for it
-LEAST_PLACES = 6  # fewer may be a fly or a glint
-MANY_PLACES = 60  # so many that their absence says something too
+LEAST_PLACES = 12  # fewer may be a fly or a glint
+MANY_PLACES = 200  # so many that their absence says something too
 LEAST_SHOWN = 0.45  # of a view's landmarks, and of those that set it apart from another
-MOST_STRANGE = 0.3  # of a plain view: more detail than this is not a shadow
+LEAST_AGREED = 0.7  # of the landmarks of either
+MOST_STRANGE, MOST_STRANGE_IF_PLAIN = 0.4, 0.1  # of a view: new detail in more than this is not a shadow
 MOST_DISSENT = 0.3  # places that speak for the other view, as a share of those that speak for this one
 
 
@@ -71,6 +72,7 @@ class Scene:
 
     grey: Pixels
     steady: NDArray[np.bool_]
+    subject: NDArray[np.bool_] | None = None  # what a look-alike would show too, such as a gauge's case
 
     @property
     def size(self) -> tuple[int, int]:
@@ -106,18 +108,27 @@ class Scene:
 
     def is_shown_by(self, seen: Look) -> bool:
         """Whether its landmarks are there, or their negatives: what is dark by day may be bright by infrared."""
-        places = self.places & np.isfinite(seen.contrast)
+        places = self._around(seen)
         landmarks, alike = places & self.look.marked, np.abs(self.look.correlation(seen)) > SAME
-        if landmarks.sum() >= MANY_PLACES:
-            return bool(alike[landmarks].mean() >= LEAST_SHOWN)
-        strange = places & ~alike & (seen.contrast > 2 * LEAST_DETAIL)
-        return bool(strange.sum() <= MOST_STRANGE * places.sum())
+        strange = (places & ~alike & (seen.contrast > 2 * np.maximum(self.look.contrast, LEAST_DETAIL / 2))).sum()
+        if landmarks.sum() < MANY_PLACES:
+            return bool(strange <= MOST_STRANGE_IF_PLAIN * places.sum())
+        return bool(alike[landmarks].mean() >= LEAST_SHOWN and strange <= MOST_STRANGE * places.sum())
+
+    def agrees_with(self, seen: Look) -> bool:
+        """Stricter, for visits soon after one another: a look-alike has much in common with it, but not so much."""
+        either = self._around(seen) & (self.look.marked | seen.marked)
+        return bool((self.look.correlation(seen) > SAME)[either].sum() >= LEAST_AGREED * either.sum())
+
+    def _around(self, seen: Look) -> Places:
+        places = self.places & np.isfinite(seen.contrast)
+        return places if self.subject is None else places & (_by_place(self.subject.astype(np.float32)) == 0)
 
     def kept_by(self, seen: Look) -> Scene:
         """Without the landmarks that have changed, such as swaying wires and passing people."""
         changed = (self.look.marked | seen.marked) & (np.abs(self.look.correlation(seen)) < SAME)
         spread = cv2.resize(changed.astype(np.uint8), self.size, interpolation=cv2.INTER_NEAREST)
-        return Scene(self.grey, self.steady & (spread == 0))
+        return Scene(self.grey, self.steady & (spread == 0), self.subject)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,11 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from roundsman.frames import Frame
+from roundsman.frames import Frame, Pixels
 from roundsman.frames.frame import fit
-from roundsman.geometry import Layout
+from roundsman.geometry import Layout, Zone
 from roundsman.inspections.gauge.fixed import window_matrix
 from roundsman.inspections.gauge.model import GaugeModel
 from roundsman.inspections.gauge.polar import apply, heading
@@ -22,7 +23,9 @@ from roundsman.site.surroundings import SIDE, Contrast, Scene
 
 STATE_VERSION = 1
 AGREEING_VISITS = 3  # before a view that no model was taught from is trusted
-DIAL_RADIUS = 1.05  # of a dial's scale: within it is the needle, which says nothing of the place
+MOST_IN_ZONES = 0.6  # of the picture
+MIDDLE = Zone.from_numbers("middle", (0.2, 0.2, 0.8, 0.8))  # taken for the zone where there is none that leaves room
+NEEDLE_RADIUS, CASE_RADIUS = 1.05, 1.45  # of a dial's scale
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Sight:
         gauges = [model for model in models if isinstance(model, GaugeModel)]
         self._is_taught = bool(gauges)
         self.state = state if state and state["version"] == STATE_VERSION and not gauges else None
-        self.scene = _taught(gauges[0]) if gauges else _from_json(self.state) if self.state else None
+        self.scene = _taught(gauges[0]) if gauges else _from_json(self.state, layout) if self.state else None
         self.candidate: Scene | None = None
         self._visits = 0  # that agree on the candidate
         self._contrasts: dict[Sight, Contrast] = {}
@@ -77,11 +80,11 @@ class Sight:
             self.candidate = None
             return self.doubt(frame)
         had_candidate = self.candidate is not None
-        if self.candidate and self.candidate.is_shown_by(seen := self.candidate.laid_on(frame.pixels)):
+        if self.candidate and self.candidate.agrees_with(seen := self.candidate.laid_on(frame.pixels)):
             self.candidate, self._visits = self.candidate.kept_by(seen), self._visits + 1
         else:
             grey = fit(frame.grey, SIDE).copy()
-            self.candidate, self._visits = Scene(grey, ~self._layout.ignored_mask(*grey.shape[::-1])), 1
+            self.candidate, self._visits = _seen(grey, ~self._layout.ignored_mask(*grey.shape[::-1]), self._layout), 1
         if self._visits == AGREEING_VISITS:
             self.scene, self.state, self.candidate = self.candidate, _to_json(self.candidate), None
         if self.scene:
@@ -117,19 +120,30 @@ def _to_json(scene: Scene) -> dict[str, Any]:
     return {"version": STATE_VERSION, "size": list(scene.size), "scene": packed}
 
 
-def _from_json(state: Any) -> Scene:
+def _from_json(state: Any, layout: Layout) -> Scene:
     width, height = state["size"]
     both = np.frombuffer(zlib.decompress(base64.b64decode(state["scene"])), np.uint8).reshape(2, height, width)
-    return Scene(both[0], both[1] > 0)
+    return _seen(both[0], both[1] > 0, layout)
+
+
+def _seen(grey: Pixels, steady: NDArray[np.bool_], layout: Layout) -> Scene:
+    """What is in the zones may well change, and a look-alike's middle is the same, so a view is known by the rest."""
+    zones = layout.mask(*grey.shape[::-1])
+    return Scene(grey, steady, zones if zones.mean() <= MOST_IN_ZONES else MIDDLE.mask(*grey.shape[::-1]))
 
 
 def _taught(model: GaugeModel) -> Scene:
-    grey = model.scene
-    height, width = grey.shape
-    moving = model.layout.ignored_mask(width, height).astype(np.uint8)
-    for dial in model.dials:
-        swept = heading(np.linspace(dial.sweep.first_deg, dial.sweep.last_deg, 40)) * DIAL_RADIUS
-        in_cut = apply(dial.sweep.plane, np.vstack([swept, (0, 0)]))
-        outline = apply(window_matrix(dial.window, dial.size)[:2], in_cut) * width / model.size[0]
-        cv2.fillConvexPoly(moving, cv2.convexHull(np.rint(outline).astype(np.int32)), 1)
-    return Scene(grey, moving == 0)
+    height, width = model.scene.shape
+
+    def covered(radius: float) -> NDArray[np.bool_]:
+        mask = np.zeros((height, width), np.uint8)
+        for dial in model.dials:
+            swept = heading(np.linspace(dial.sweep.first_deg, dial.sweep.last_deg, 40)) * radius
+            in_cut = apply(dial.sweep.plane, np.vstack([swept, (0, 0)]))
+            outline = apply(window_matrix(dial.window, dial.size)[:2], in_cut) * width / model.size[0]
+            cv2.fillConvexPoly(mask, cv2.convexHull(np.rint(outline).astype(np.int32)), 1)
+        return mask > 0
+
+    return Scene(
+        model.scene, ~(covered(NEEDLE_RADIUS) | model.layout.ignored_mask(width, height)), covered(CASE_RADIUS)
+    )

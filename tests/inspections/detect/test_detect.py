@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -8,10 +9,15 @@ import pytest
 from PIL import Image
 
 import roundsman
+from roundsman.cameras.camera import Shot
+from roundsman.frames import read_frame
 from roundsman.geometry import Box, Boxes
 from roundsman.inspections.detect.augmenting import varied_window
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.noise import mottle, photograph
+from roundsman.site.judges import open_judge
+from roundsman.site.judges.judge import Occasion
+from roundsman.site.settings import Point
 from roundsman.training import recipes
 
 needs_torch = pytest.mark.skipif(find_spec("torch") is None, reason="needs the train extra: make train")
@@ -101,3 +107,20 @@ def test_without_pytorch_teaching_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setattr(recipes, "find_spec", lambda name: None)
     with pytest.raises(roundsman.RoundsmanError, match="train extra"):
         roundsman.teach("detect", tmp_path)
+
+
+@needs_torch
+def test_found_connectors_are_named_and_keep_their_names_as_they_sway_and_across_restarts(lines):
+    point = Point(camera="mast", kind="thermal", grade="none", expect=3, sway=0.25)
+    models, rng, state, seen = {None: ("v", roundsman.load(lines / "m.rmodel"))}, np.random.default_rng(0), None, []
+    for number, sway in enumerate([(0, 0), (70, 60), (-70, -50), (65, -70), (70, 60), (-70, -50), (0, 0)]):
+        hidden = (0,) if number in (4, 5) else ()
+        scene = render_line(rng, ambient_c=10, rises_k=(10, 20, 30), hot_backgrounds=False, sway_px=sway, hidden=hidden)
+        judge = open_judge(point, models, state)
+        seen.append(judge.judge(read_frame(scene.celsius), Occasion(Shot(0.0, lambda: None))))
+        state = json.loads(json.dumps(judge.state))
+    assert [each.excused for each in seen] == [True] * 3 + [False] * 4
+    whole, partly = {"c1": 20, "c2": 30, "c3": 40}, {"c2": 30, "c3": 40}
+    for each, wanted in zip(seen[3:], (whole, partly, partly, whole), strict=True):
+        assert {finding.zone: finding.value for finding in each.result.findings} == pytest.approx(wanted, abs=1)
+    assert seen[4].result.reason == "zone c1: no component was found"

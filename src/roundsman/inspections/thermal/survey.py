@@ -17,6 +17,7 @@ from roundsman.frames.thermal.radiometry import Celsius, Thermogram
 from roundsman.geometry import Box, Layout, Zone
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.model import Model, inspect_picture
+from roundsman.inspections.thermal.doubts import MOST_UNREAD, coolest_ambient, frame_doubt
 from roundsman.inspections.thermal.grading import PASSING, Grading
 from roundsman.inspections.thermal.line import Line, centres, warm_blobs
 from roundsman.inspections.thermal.regions import Region, estimate_ambient, hot_spots, in_box, in_zone
@@ -28,7 +29,6 @@ HOT_SPOT, COMPONENT = "hot spot", "component"
 LEAST_CORE_PX = 7  # a 5 x 5 target has 9 pixels inside its rim; a smaller one reads low
 LEAST_SPOT_PX = 20
 SAME_THING = 0.3  # the IoU of two boxes around it
-MOST_UNREAD = 0.2  # of a component's box
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,13 @@ class ThermalSurvey:
         findings = sorted((self._graded(each, measured, ambient_c) for each in measured), key=_rank)
         # A hot spot is not an expected component: a speck that is neither the hottest nor failing is no finding.
         findings[1:] = [f for f in findings[1:] if f.label != HOT_SPOT or f.verdict is not Verdict.UNKNOWN]
+        findings = self._doubted(findings, thermogram, celsius, ambient_c)
 
         verdicts = [finding.verdict or Verdict.UNKNOWN for finding in findings]
         reasons = [
             f"{f'zone {f.zone}: ' if f.zone else ''}{f.reason}" for f in findings if f.verdict is Verdict.UNKNOWN
         ]
-        unnamed = bool(self.line) and any(finding.zone is None for finding in findings)
+        unnamed = bool(self.line) and any(f.zone is None and f.label != HOT_SPOT for f in findings)
         if short := len(findings) < self.expected:
             verdicts.append(Verdict.UNKNOWN)
             reasons.append(
@@ -181,6 +182,25 @@ class ThermalSurvey:
             )
         max_c, mean_c, min_c = corrected.round(2).tolist()
         return replace(finding, value=max_c, max_c=max_c, mean_c=mean_c, min_c=min_c)
+
+    def _doubted(
+        self, findings: list[Finding], thermogram: Thermogram, celsius: Celsius, ambient_c: float
+    ) -> list[Finding]:
+        """What fails stays failed. What passes must do so in a sound frame, and whichever the air's temperature is."""
+        unsound = frame_doubt(thermogram, self.layout, searched=not (self.detector or self.layout.zones))
+        coolest_c = (
+            coolest_ambient(celsius, ambient_c) if self.ambient_c is None and not self.ambient_zone else ambient_c
+        )
+        unsure = f"the air may be at {ambient_c:.0f} {UNIT}, or something hot may fill the view; give the ambient temperature"
+
+        def checked(finding: Finding) -> Finding:
+            if finding.verdict is not Verdict.PASS or finding.value is None:
+                return finding
+            if not unsound and self.grading.grade(finding.value, coolest_c, None) in PASSING:
+                return finding
+            return replace(finding, verdict=Verdict.UNKNOWN, grade=None, reason=unsound or unsure)
+
+        return list(map(checked, findings))
 
     def _graded(self, finding: Finding, every: Sequence[Finding], ambient_c: float) -> Finding:
         if finding.value is None:

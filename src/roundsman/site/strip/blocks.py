@@ -28,15 +28,11 @@ class Block:
             return cls(number=shot.sequence)
         path = PurePosixPath(shot.name.replace("\\", "/") or "_")
         if (pattern := strip.pattern) is None:
-            return cls(None, *_guess(path))
+            last = _LAST_NUMBER.search(path.stem)
+            return cls(None, int(last[1]) if last else None, guessed=True)
         depth = pattern.pattern.count("/") + 1
         if not (found := pattern.fullmatch("/".join([*path.parts[-depth:-1], path.stem]))):
             return cls(misnamed=True)
         coil, number = (found.groupdict().get(key) for key in ("coil", "block"))
         coil = coil and "".join(filter(str.isprintable, coil)).strip()[:MAX_NAME_LENGTH]
-        return cls(coil or None, int(number)) if number else cls(coil or None, *_guess(path))
-
-
-def _guess(path: PurePosixPath) -> tuple[int | None, bool]:
-    found = _LAST_NUMBER.search(path.stem)
-    return int(found[1]) if found else None, True
+        return cls(coil or None, int(number) if number else None)

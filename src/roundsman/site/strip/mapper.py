@@ -27,6 +27,7 @@ class Progress:
     block_lines: int = 0  # of the tallest block lately, which is what a lost one is taken to have held
     number: int | None = None  # of the last block
     counts_by_one: bool = False  # whether those numbers have shown themselves to be a count
+    counts_each_coil: bool = False  # whether the count has been seen to begin again with a coil
     lost_at_head: int = 0  # blocks, whose height is not known yet
     awaited: list[list[int]] = field(default_factory=list)  # each lost block's number and first line
     ended: int = 0  # marks that will not change again
@@ -67,8 +68,9 @@ class Mapper:
             return
         step = step if counted else None
         if is_new:
-            restarts = counted and (step <= 0 if step is not None else block.coil is not None)
-            doubt = INTERRUPTED if broken else LOST if step is not None and step > 1 else None
+            at.counts_each_coil |= step is not None and step <= 0 and not broken
+            restarts = counted and (at.counts_each_coil or (step is None and block.coil is not None))
+            doubt = INTERRUPTED if broken else LOST if step is not None and step > 1 and not restarts else None
             self._begin(serial, part_type, f"{doubt} about the change of coils" if doubt and self._coil else None)
             if restarts and block.number is not None and block.number <= MOST_LOST:
                 self._at.lost_at_head = max(0, block.number - 1)
@@ -125,7 +127,7 @@ class Mapper:
             self._note()
         number = max(round(self._now * 1000), self._coil.id + 1 if self._coil else 0)
         self._coil = Coil(number, serial, part_type, self._now, self._now)
-        self._at = Progress(block_lines=self._at.block_lines, counts_by_one=self._at.counts_by_one)
+        self._at = replace(self._at, lines=0, lost_at_head=0, awaited=[], ended=0)
         self.joins_on = False
         if doubt:
             self._leave_out(None, doubt)

@@ -15,6 +15,8 @@ from roundsman.result import Finding
 
 Tiles = dict[tuple[int, int], Finding]  # those that are not clean, by row and column
 
+# So much of a named thing within a stronger one makes it that one's rim, unless that is a scratch that runs on past it.
+RIM_SHARE, COMPACT_ROWS = 1 / 3, 5
 MOST_ROWS, KEPT_ROWS = 24, 4  # a scratch may run for a kilometre, so one that is still open is folded into its end
 
 
@@ -96,4 +98,12 @@ def _clusters(tiles: Tiles) -> list[Tiles]:
 
 def _merged(cluster: Tiles) -> list[Finding]:
     rows, columns = (range(min(numbers), max(numbers) + 1) for numbers in zip(*cluster, strict=True))
-    return merge_tiles([cluster.get((row, column)) for row in rows for column in columns], len(columns))
+    merged = merge_tiles([cluster.get((row, column)) for row in rows for column in columns], len(columns))
+    # Tiles that only touch a stronger defect's are taken for its rim, which they are not if they show another place.
+    apart = {at: t for at, t in cluster.items() if t.label and not any(t.box.within(d.box).area for d in merged)}
+    defects = merged[:1]  # the strongest
+    for each in merged[1:]:
+        shared = max(each.box.within(stronger.box).area for stronger in defects)
+        if not (each.label and len(rows) <= COMPACT_ROWS and shared > RIM_SHARE * each.box.area):
+            defects.append(each)
+    return defects + [each for rest in _clusters(apart if len(apart) < len(cluster) else {}) for each in _merged(rest)]

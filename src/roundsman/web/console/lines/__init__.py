@@ -1,0 +1,1 @@
+"""Panels on the page of a point that watches a paint line or a strip."""
