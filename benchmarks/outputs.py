@@ -45,7 +45,7 @@ def percentiles(seconds: Any) -> list[str]:
 
 def matrix(celsius: float, shape: tuple[int, int]) -> Any:
     temperatures = np.random.default_rng().normal(20, 0.05, shape).astype(np.float32)
-    temperatures[shape[0] // 3 : shape[0] // 2, shape[1] // 3 : shape[1] // 2] = celsius
+    temperatures[shape[0] // 3 : shape[0] // 2, shape[1] // 3 : shape[1] // 2] += celsius - 20
     return temperatures
 
 

@@ -10,7 +10,7 @@ from roundsman.outputs.notify.services import Notice, send
 from roundsman.records import Cause
 from roundsman.site.latch import Condition
 from tests.outputs.counterparts import Mailbox
-from tests.served import eventually
+from tests.served import eventually, login
 
 
 @pytest.fixture
@@ -59,6 +59,22 @@ def test_an_alarm_is_escalated_only_if_nobody_acknowledges_it_even_across_a_rest
     plant.start(outputs={"boss": section(mailbox, "boss", unacknowledged_for="1s")})
     eventually(lambda: mailbox.mails and plant.state("boss").backlog == 0)
     assert [mail["subject"] for mail in mailbox.mails] == ["[Test works] Not acknowledged for 1s: ignored"]
+
+
+def test_each_area_is_told_once_of_cameras_that_are_lost_one_after_another(plant, mailbox, cameras):
+    names = "yard", "gate", "hall"
+    lost = {name: cameras.add(name, plant.camera.pictures, auth="basic") for name in names}
+    plant.start(
+        cameras={name: login(camera, alarm_after=0) for name, camera in lost.items()},
+        points={name: plant.point(camera=name, area="In" if name == "hall" else "Out") for name in names},
+        outputs={area: section(mailbox, area, areas=area) for area in ("in", "out")},
+    )
+    for name, camera in lost.items():
+        camera.fault = "drop"
+        alarm = plant.alarm(name)
+    assert alarm.subjects == names
+    eventually(lambda: mailbox.to("in") and mailbox.to("out") and not plant.state("out").backlog)
+    assert [len(mailbox.to(area)) for area in ("in", "out")] == [1, 1]
 
 
 def test_a_flood_that_waited_out_an_outage_becomes_one_digest(plant, mailbox):

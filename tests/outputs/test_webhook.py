@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from roundsman.errors import RoundsmanError
 from roundsman.site.store import StoreError
+from roundsman.site.store.outbox import count_letters
 from roundsman.site.users import Role
 from tests.outputs.counterparts import Receiver, certify
 from tests.served import Running, Served, eventually
@@ -83,7 +84,10 @@ def test_nothing_is_lost_when_the_site_is_killed_during_an_outage(plant, receive
     assert (order := [each["sequence"] for each in receiver.events()]) == sorted(order)
 
 
-def test_a_full_backlog_drops_the_oldest_results_and_no_alarm(plant, receiver):
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_full_backlog_drops_the_oldest_results_and_no_alarm(plant, receiver, database, request):
+    if database == "postgresql":
+        plant.tables["storage"]["database"] = request.getfixturevalue("postgres").new_database()
     receiver.status = 503
     points = {"clamp": plant.point(every=None)}
     site = plant.start(points=points, outputs={"hook": hook(receiver, results=True, backlog=3)})
@@ -154,6 +158,19 @@ def test_an_edit_restarts_only_what_it_changes_and_keeps_the_backlog(plant, rece
         plant.change(outputs={"b": hook(receiver, enabled=False)})
         with pytest.raises(RoundsmanError, match="switched off"):
             site.outputs.send_test("b", "Ann")
+
+
+def test_the_backlog_of_an_output_that_is_taken_out_is_kept_for_a_while(plant, receiver, monkeypatch):
+    receiver.status = 503
+    plant.start(outputs={"hook": hook(receiver)})
+    plant.heat()
+    plant.stop()
+    site = plant.start(outputs={})
+    assert count_letters(site.store) == {("hook", True): 1}
+    plant.stop()
+    monkeypatch.setattr("roundsman.site.outbox.ABANDONED_S", 0)
+    site = plant.start()
+    eventually(lambda: not count_letters(site.store))
 
 
 def test_the_api_lists_outputs_and_an_admin_tests_them_with_tls_checked(plant, tmp_path):

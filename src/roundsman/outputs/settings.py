@@ -207,6 +207,8 @@ class NotifySettings(Sending, SecretlyAddressed):
     def queues(self, event: AlarmEvent, name: str) -> bool:
         if event.alarm.cause is Cause.OUTPUT and name in event.alarm.subjects:
             return False  # it could be told only when it was over
+        if event.action == "joined":  # by a point that may be the first of this output's
+            return not event.alarm.quiet
         if self.unacknowledged_for:
             return event.calls or event.who is not None  # a person's step calls an escalation off
         return event.calls or (self.cleared and event.action == "cleared" and not event.alarm.quiet)

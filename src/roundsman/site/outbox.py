@@ -81,9 +81,14 @@ class Outbox:
     def tidy(self) -> None:
         """Delete what has been delivered, and the results for which there is no room; count the rest."""
         with self._tidying, suppress(StoreError):
-            if not self._changed or self._recorder.ledger.problem:
+            outputs = self._recorder.board.plan.settings.outputs
+            abandoned = self.backlogs.keys() - outputs.keys() and time.monotonic() >= self._abandon_at
+            if not (self._changed or abandoned) or self._recorder.ledger.problem:
                 return
-            self._changed, outputs = False, self._recorder.board.plan.settings.outputs
+            self._changed = False
+            if abandoned:
+                self._abandon_at = time.monotonic() + SECONDS["h"]
+                stored.delete_abandoned(self._store, list(outputs), time.time() - ABANDONED_S)
             if done := dict(self._delivered.copy().items() - self._deleted.items()):
                 stored.delete_through(self._store, done)
                 self._deleted |= done
@@ -99,9 +104,6 @@ class Outbox:
             self.backlogs = Counter(
                 {name: counts.get((name, True), 0) + counts.get((name, False), 0) for name, _ in counts}
             )
-            if self.backlogs.keys() - outputs.keys() and time.monotonic() >= self._abandon_at:
-                self._abandon_at = time.monotonic() + SECONDS["h"]
-                stored.delete_abandoned(self._store, list(outputs), time.time() - ABANDONED_S)
 
     def _owed(self, event: AlarmEvent) -> list[str]:
         return [

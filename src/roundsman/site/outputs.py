@@ -72,6 +72,7 @@ class Outputs:
         self._followed: SitePlan | None = None
         self._lock, self._wake, self._stopping = threading.Lock(), threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="roundsman-outputs", daemon=True)
+        self._outbox.tidy()
         site.recorder.ledger.writers.append(self._outbox.write)
         site.events.subscribe(self._hear)
 
@@ -119,7 +120,9 @@ class Outputs:
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, SitePlan):
-            if self._thread.ident is None and (self._wanted(event.settings) or self._standing()):
+            if self._thread.ident is None and (
+                self._wanted(event.settings) or self._standing() or self._outbox.backlogs
+            ):
                 self._thread.start()
             self._wake.set()
         elif self._jobs and isinstance(event, Record | AlarmEvent):

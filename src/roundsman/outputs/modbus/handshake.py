@@ -6,6 +6,8 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from roundsman.errors import RoundsmanError
@@ -40,11 +42,16 @@ class Handshake:
         self._answer: Values | None = None
         self._busy = self._overrun = False
         self._count = 0
+        self._setting_job = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def values(self, *, switched_on: bool) -> Values:
         at_rest = not (self._busy or self._answer or self._word("trigger") or self._word("ack"))
-        flags: Values = {"ready": switched_on and at_rest, "busy": self._busy, "valid": self._answer is not None}
+        flags: Values = {
+            "ready": switched_on and at_rest and not self._setting_job.locked(),
+            "busy": self._busy,
+            "valid": self._answer is not None,
+        }
         return flags | {"count": self._count} | (self._answer or {})
 
     def write(self, words: Mapping[int, int]) -> None:
@@ -98,20 +105,21 @@ class Handshake:
         return {"part_id": record.id, "error": Error.PART_TYPE if untaught else Error.NOT_JUDGED}
 
     async def _set_job(self, asked: Mapping[int, int]) -> None:
-        try:
+        set_job = partial(asyncio.to_thread, self._host.set_job, self._point)
+        async with self._setting_job:
             try:
-                await asyncio.to_thread(self._host.set_job, self._point, *self._job(asked), self._who)
+                await set_job(*self._job(asked), self._who)
             except (RoundsmanError, ValueError) as error:  # the last job's model and serial must not carry on
                 self._refused(error)
-                await asyncio.to_thread(self._host.set_job, self._point, None, None, self._who)
-        except RoundsmanError as error:
-            self._refused(error)
+                with suppress(RoundsmanError):
+                    await set_job(None, None, self._who)
 
     def _job(self, asked: Mapping[int, int]) -> tuple[str | None, str | None]:
-        number, serial_number, serial = ([asked[each] for each in _ASKING[name]] for name in tuple(_ASKING)[-3:])
+        names = "part_type", "serial_number", "serial"
+        [number], serial_number, serial = ([asked[each] for each in _ASKING[name]] for name in names)
         counted = int(from_registers(serial_number, "uint32", self._settings.word_order))
         # No part type can be called "#7", so a number that is not known finds no model.
-        part_type = (self._part_type_of(number[0]) or f"#{number[0]}") if number[0] else None
+        part_type = (self._part_type_of(number) or f"#{number}") if number else None
         return part_type, text_of(serial) or (str(counted) if counted else None)
 
     def _refused(self, error: Exception) -> Values:

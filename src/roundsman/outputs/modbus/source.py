@@ -9,6 +9,7 @@ from typing import Self
 from pymodbus.client import AsyncModbusTcpClient
 from pymodbus.constants import ExcCodes
 from pymodbus.exceptions import ModbusException
+from pymodbus.pdu import PDUexception
 
 from roundsman.errors import RoundsmanError
 from roundsman.outputs.connections import Address
@@ -48,7 +49,7 @@ class Master:
             if client.connected:  # one device behind a gateway may be silent while the others answer
                 raise SilentError(f"device {device} does not answer") from error
             raise RoundsmanError(f"{self._place}: the connection was lost") from error
-        if answer.isError():
+        if isinstance(answer, PDUexception):
             cause = _REFUSALS.get(answer.exception_code, f"exception {answer.exception_code}")
             raise UnusableError(f"the PLC refuses address {addresses.start}: {cause}")
         words = list(map(int, answer.bits if table in ("coil", "discrete") else answer.registers))[: len(addresses)]
@@ -63,7 +64,7 @@ class SilentError(UnusableError):
 
 class Poller(Source):
     async def run(self) -> None:
-        due, silent = dict.fromkeys(self.signals, 0.0), set()
+        due, silent = dict.fromkeys(self.signals, 0.0), set[str]()
         async with Master(self.place, self.connection.timeout) as master:
             while len(silent) < len(due):
                 name = min(due, key=due.__getitem__)

@@ -55,7 +55,11 @@ class Commands:
         running: set[asyncio.Task[None]] = set()
         try:
             async for message in self._client.messages:
-                if not message.retain:  # which would be obeyed again at every connection
+                if message.retain:  # it would be obeyed again at every connection
+                    continue
+                if message.topic.value.endswith("/job"):  # it must be in force for the trigger that follows
+                    await self._answer(message)
+                else:
                     running.add(task := asyncio.create_task(self._answer(message)))
                     task.add_done_callback(running.discard)
                 if len(running) >= AT_ONCE:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from roundsman.outputs.notify.flood import Flood
@@ -22,6 +23,7 @@ class Notifier(Output[NotifySettings]):
     def __init__(self, name: str, settings: NotifySettings, host: Host) -> None:
         super().__init__(name, settings, host)
         self._flood = Flood(settings.flood, settings.digest_every)
+        self._told: deque[int] = deque(maxlen=AT_ONCE)  # the ids of the latest alarms
 
     async def run(self) -> None:
         while True:
@@ -53,31 +55,37 @@ class Notifier(Output[NotifySettings]):
             notice, last = wording.digest(due, standing), letters[ripe - 1]
         else:
             due, ranks, last = due[:1], ranks[:1], due[0]
-            notice = wording.single(last, stands=last.body["alarm"]["id"] in standing)
+            notice = wording.single(last, stands=_id(last) in standing)
         if self.settings.picture and not is_cleared(gravest := max(due, key=rank_of)):
-            picture = await asyncio.to_thread(self.host.picture, gravest.body["alarm"]["id"])
+            picture = await asyncio.to_thread(self.host.picture, _id(gravest))
             notice = notice._replace(pictures=[picture] if picture else [])
         await self._send(notice)
         self._flood.told(ranks, time.monotonic(), as_digest=flooding)
+        self._told.extend(map(_id, due))
         self.sent(letters[: letters.index(last) + 1])
         return 0.0
 
     def _due(self, letters: Sequence[Letter], ripe: int) -> list[Letter]:
         """Those of the first `ripe` that somebody must be told of."""
         steps = [(index, each) for index, each in enumerate(letters) if each.is_alarm]  # it may have been a webhook
-        if not self.settings.unacknowledged_for:
-            return [each for _, each in steps if _calls(each) or is_cleared(each)]
         unanswered = {alarm.id for alarm in self.host.open_alarms() if alarm.state is State.UNACKNOWLEDGED}
-        answered_at = {each.body["alarm"]["id"]: index for index, each in steps if each.body["who"]}
-        return [
-            each
-            for index, each in steps
-            if index < ripe and _calls(each)
-            if (alarm_id := each.body["alarm"]["id"]) in unanswered and answered_at.get(alarm_id, -1) <= index
-        ]
+        answered_at = {_id(each): index for index, each in steps if each.body["who"]}
+        due, told = [], set(self._told)
+        for index, letter in steps:
+            calls = _calls(letter) or (letter.body["action"] == Action.JOINED and _id(letter) not in told)
+            if self.settings.unacknowledged_for:
+                calls &= index < ripe and _id(letter) in unanswered and answered_at.get(_id(letter), -1) <= index
+            if calls or (is_cleared(letter) and not self.settings.unacknowledged_for):
+                due.append(letter)
+                told.add(_id(letter))
+        return due
 
     async def _send(self, notice: Notice) -> None:
         await asyncio.to_thread(send, self.settings.address(), notice, self.settings.timeout)
+
+
+def _id(letter: Letter) -> int:
+    return int(letter.body["alarm"]["id"])
 
 
 def _calls(letter: Letter) -> bool:

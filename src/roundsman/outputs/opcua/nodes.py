@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from asyncua import Server, ua
+from asyncua import Node, Server, ua
 
 from roundsman.outputs.readings import MEASURING, Reading
 from roundsman.outputs.service import Heartbeat
@@ -125,7 +125,7 @@ class Nodes:
             await self._remove(name)
 
     async def _add(self, name: str, items: Sequence[Item]) -> None:
-        parents = {(): await self._points.add_object(node_id("Points", name), _name(name))}
+        parents: dict[tuple[str, ...], Node] = {(): await self._points.add_object(node_id("Points", name), _name(name))}
         for item in items:
             for path in (item.path[:depth] for depth in range(1, len(item.path))):
                 if path not in parents:

@@ -74,7 +74,7 @@ class Identity:
             file.write(made.public_bytes(Encoding.DER))
 
 
-class Doorkeeper(UserManager):
+class Doorkeeper(UserManager):  # type: ignore[misc]
     """Those who are let in can only read."""
 
     def __init__(self, folder: Path, settings: OpcUaSettings, identity: Identity | None) -> None:
@@ -123,7 +123,7 @@ class Doorkeeper(UserManager):
                 log.warning("OPC UA: turned away %a. To let it in, move %s to %s", name, path, self._trusted)
 
 
-class Sessions(InternalServer):
+class Sessions(InternalServer):  # type: ignore[misc]
     def register_external_session(self, session: InternalSession) -> None:
         """A session can be resumed with its token, and the library's own are counted up from 1000."""
         session.auth_token = ua.ByteStringNodeId(secrets.token_bytes(32))
