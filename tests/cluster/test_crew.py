@@ -259,6 +259,17 @@ def test_late_cameras_are_dealt_again_when_a_machine_joins(ray, on_ray, pump, di
         eventually(lambda: [each["lost"] for each in site.items("/machines")] == [False, True])
 
 
+def test_many_points_that_return_together_take_few_steps(ray, on_ray, pump, dial):
+    with on_ray({"pump": login(pump, alarm_after=0)}, {f"p{n}": gauge(dial, every="1h") for n in range(20)}) as site:
+        site.point_once("p0", quality="good")
+        ray.drops_answers = BusyError("its machine is lost")
+        [alarm] = eventually(site.alarms)
+        assert len(alarm["points"]) == 20
+        ray.drops_answers = None
+        eventually(lambda: not site.alarms()[0]["active"])
+        assert [step["action"] for step in site.get(f"/alarms/{alarm['id']}")["history"]] == ["raised", "cleared"]
+
+
 def test_a_wrong_clock_is_an_alarm(ray, on_ray, pump, dial):
     ray.clock_error_s = -600
     with on_ray({"pump": login(pump)}, {"p": gauge(dial)}) as site:

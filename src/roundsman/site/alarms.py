@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -99,7 +99,10 @@ class AlarmBook:
         """The condition does not hold."""
         if (alarm := self.of(cause, subject)) is None or subject not in alarm.standing:
             return None
-        alarm = replace(alarm, standing=tuple(name for name in alarm.standing if name != subject))
+        return self.leave(alarm, {subject}, now, note)
+
+    def leave(self, alarm: Alarm, subjects: Container[str], now: float, note: str | None = None) -> AlarmEvent:
+        alarm = replace(alarm, standing=tuple(name for name in alarm.standing if name not in subjects))
         if alarm.active:
             return AlarmEvent(self._regrouped(alarm, ()), Action.LEFT, now, note=note)
         if alarm.held and alarm.cleared_at is None:  # nobody was told, so nobody need see it

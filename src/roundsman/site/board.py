@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from roundsman.cameras.camera import Fault
 from roundsman.records import AlarmEvent, Cause, Quality, Record
 from roundsman.result import Verdict
-from roundsman.site.alarms import TOGETHER_S, AlarmBook, Place
+from roundsman.site.alarms import MOST_NAMED, TOGETHER_S, AlarmBook, Place
 from roundsman.site.latch import Condition
 from roundsman.site.plans import SitePlan
 from roundsman.site.rounds import CHECK_EVERY_S, Report
@@ -36,6 +36,7 @@ class Board:
     def __init__(self, plan: SitePlan, suppressions: Suppressions) -> None:
         self.plan, self._suppressions = plan, suppressions
         self.heard: dict[str, Heard] = {}
+        self._returned: dict[str, int] = {}  # points that are to leave a large alarm together, with its id
 
     def hear(self, report: Report, record: Record | None, now: float) -> None:
         before = self.heard[report.point]
@@ -94,6 +95,7 @@ class Board:
         """Bring a point's alarms into line with its conditions. Each event has taken effect when it is given."""
         heard = self.heard[name]
         quality, reason = self.quality(name, heard, now)
+        self._returned.pop(name, None)
         for cause in POINT_CAUSES:
             condition, event = heard.conditions.get(cause), None
             if cause is Cause.CAMERA and condition is None and quality is Quality.STALE:
@@ -104,9 +106,20 @@ class Board:
                 since = condition.since if lost else None
                 event = book.stand(cause, name, condition, now, result_id, lambda since=since: self._lost(since, now))  # type: ignore[misc]
             elif heard.at and not (cause is Cause.CAMERA and (heard.fault or quality is Quality.STALE)):
-                event = book.fall(cause, name, now)
+                if (alarm := book.of(cause, name)) and len(alarm.standing) > MOST_NAMED:
+                    self._returned[name] = alarm.id
+                else:
+                    event = book.fall(cause, name, now)
             if event:
                 book.enter(event.alarm)
+                yield event
+
+    def settle(self, book: AlarmBook, now: float) -> Iterator[AlarmEvent]:
+        """Call after `reconcile`. A step for each of thousands of returning points would cost their number squared."""
+        returned, self._returned = self._returned, {}
+        for alarm in filter(None, map(book.open.get, set(returned.values()))):
+            if names := {name for name in alarm.standing if name in returned}:
+                book.enter((event := book.leave(alarm, names, now)).alarm)
                 yield event
 
     def _overdue(self, name: str, heard: Heard, reason: str, now: float) -> Condition | None:

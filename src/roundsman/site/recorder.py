@@ -181,6 +181,7 @@ class Recorder:
                     answers += [(round_.ticket, list(filter(None, records)))] if round_.ticket else []
             if abs(now - self._reviewed_at) >= REVIEW_S or batch.entries:
                 self._review(batch, now)
+            batch.events += self.board.settle(self._book, now)
         except Empty:
             pass
         finally:  # whatever went wrong, what has taken effect is written
