@@ -201,6 +201,21 @@ def test_triggers_keep_their_order_also_while_the_camera_is_set_up_anew(on_ray, 
         assert site.http.get("/points/p/picture").content.startswith(b"\xff\xd8")
 
 
+def test_a_trigger_whose_station_is_lost_is_refused(ray, on_ray, pump, dial):
+    with on_ray({"pump": login(pump, timeout="10m")}, {"p": {"camera": "pump", "model": dial.model}}) as site:
+        site.post("/points/p/trigger")
+        pump.fault, before = "hang", pump.requests
+        answer = site.site.points.start_trigger("p")
+        eventually(lambda: pump.requests > before)
+        ray.drops_answers = BusyError("its machine is lost")
+        assert "its machine is lost" in str(answer.exception(60))
+
+
+def test_a_call_that_was_held_up_is_not_carried_out():
+    with pytest.raises(BusyError, match="too late"):
+        Station("a").ask("pump", print, time.time() - 1)
+
+
 def test_a_password_and_a_certificate_travel_with_the_orders(tmp_path, monkeypatch, ray, on_ray, dial):
     files = ["-keyout", tmp_path / "key", "-out", tmp_path / "camera.pem"]
     subprocess.run(["openssl", "req", "-x509", "-nodes", "-subj", "/CN=a", *files], check=True, capture_output=True)

@@ -106,6 +106,7 @@ class RayCrew:
         self._driver.close()
         self._thread.join()
         self._models.close()
+        self._mind_clocks([])
 
     def _open(self) -> None:
         driver = self._driver = self._connect(self._address)

@@ -48,12 +48,12 @@ class Needs:
 class Driver:
     """One connection to Ray. No method waits but `close`. Once it has ended, every call fails."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, relay: str = "roundsman.cluster.relay") -> None:
         self.ready: Future[None] = Future()
         self._waiting: dict[int, Future[Any]] = {0: self.ready}
         self._numbers, self._ended = count(1), False
         self._requests: SimpleQueue[tuple[Any, ...] | None] = SimpleQueue()
-        self._process = apart.start("roundsman.cluster.relay", address)
+        self._process = apart.start(relay, address)
         for work in (self._write, self._read):
             threading.Thread(target=work, name="roundsman-driver", daemon=True).start()
 

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import partial
+from math import inf
 from operator import methodcaller
 from typing import Any
 
 from roundsman.cluster.driver import Driver, Lane, Needs, StationGoneError, settle
 from roundsman.cluster.orders import ModelFiles, certificate_of, with_password
-from roundsman.cluster.station import Delivery
+from roundsman.cluster.station import GATHER_S, Delivery
 from roundsman.errors import BusyError, RoundsmanError
 from roundsman.site.plans import CameraPlan
 from roundsman.site.point import OWN_FAULT
@@ -65,8 +66,10 @@ class Keeper:
             self._refuse(camera, "the camera is being set up anew")
 
     def ask(self, camera: str, call: Callable[[Any], Any], lane: Lane) -> Future[Any]:
-        ask: Ask = (lane, methodcaller("ask", camera, call), answer := Future())
         with self._lock:
+            # A trigger that was held up on the way would put its serial on a later part.
+            until = self.latest.time + SILENT_S + 2 * GATHER_S if self.latest and camera not in self._held else inf
+            ask: Ask = (lane, methodcaller("ask", camera, call, until), answer := Future())
             if why := self._trouble or self._failed.get(camera, [None])[0]:
                 settle(answer, BusyError(f"{camera}: {why}"))
             elif camera in self._held:
@@ -226,5 +229,5 @@ class Keeper:
             for asked in list(self._asked):
                 settle(asked, BusyError(why))
             lost = dict.fromkeys(self.cameras, why)
-        if is_news:
+        if is_news and lost:
             self._recorder.lose(lost)

@@ -14,11 +14,11 @@ from roundsman.cameras.addresses import NETWORK_SCHEMES
 from roundsman.cluster.driver import Needs
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
-from roundsman.site.plans import CameraPlan, version_of
 from roundsman.site.board import Board
-from roundsman.site.store.database import DATA
+from roundsman.site.plans import CameraPlan, version_of
 from roundsman.site.rounds import Orders
 from roundsman.site.settings import Camera
+from roundsman.site.store.database import DATA
 
 
 def needs_of(camera: Camera) -> Needs:

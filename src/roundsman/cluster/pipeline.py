@@ -145,7 +145,7 @@ def results(job: Job, paths: Sequence[str], *, one_machine: bool) -> Iterator[by
     probe = ray.remote(num_cpus=0)(_can_read)
     on_each = [probe.options(label_selector={"ray.io/node-id": node["NodeID"]}) for node in nodes]
     shared = one_machine or all(ray.get([each.remote(job, samples) for each in on_each]))
-    data = ray.data.from_arrow([_row(batch) for batch in work])
+    data = ray.data.from_blocks([_row(batch) for batch in work])  # `from_arrow` would wait for a whole free core
     if not shared:
         here = {f"node:{ray.util.get_node_ip_address()}": 0.001}
         readers = ray.data.TaskPoolStrategy(size=2)

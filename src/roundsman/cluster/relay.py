@@ -39,7 +39,8 @@ class Relay:
     def dismiss(self, _: int, station: int) -> None:
         import ray
 
-        self._asking.submit(ray.kill, self._actors.pop(station))
+        if (actor := self._actors.pop(station, None)) is not None:
+            self._asking.submit(ray.kill, actor)
 
     def call(self, number: int, station: int, lane: str, call: bytes) -> None:
         if station in self._actors:

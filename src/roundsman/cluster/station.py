@@ -125,7 +125,10 @@ class Station:
                 self._dismiss(camera)
         self._urgent.set()  # so that any new orders come at once
 
-    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer]) -> Answer:
+    def ask(self, camera: str, call: Callable[[CameraWatcher], Answer], until: float) -> Answer:
+        """`until` is by this machine's clock."""
+        if time.time() > until:
+            raise BusyError(f"{camera}: the call reached its machine too late")
         if (watcher := self._watchers.get(camera)) is None:
             raise BusyError(f"{camera}: the camera is being set up anew")
         return call(watcher)

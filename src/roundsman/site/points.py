@@ -128,7 +128,7 @@ class Points:
     def _ask(
         self, camera: str, names: tuple[str, ...], job: Job, data: bytes | None = None, source: str = ""
     ) -> Future[list[Record]]:
-        ticket, answer = self._recorder.ticket()
+        ticket, answer = self._recorder.ticket(camera)
         asked = self._crew.ask(camera, methodcaller("trigger", Trigger(ticket, names, job, data, source)))
         asked.add_done_callback(partial(_pass_on_refusal, answer))
         return answer
@@ -178,7 +178,7 @@ class Points:
 
 
 def _pass_on_refusal(answer: Future[list[Record]], asked: Future[None]) -> None:
-    if (error := asked.exception()) and answer.set_running_or_notify_cancel():
+    if (error := asked.exception()) and not answer.done() and answer.set_running_or_notify_cancel():
         answer.set_exception(error)
 
 

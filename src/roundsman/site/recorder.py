@@ -12,6 +12,7 @@ from itertools import count
 from queue import Empty, Queue
 from typing import Any
 
+from roundsman.errors import BusyError
 from roundsman.inspections.model import Model
 from roundsman.records import Action, Alarm, AlarmEvent, Cause, Record
 from roundsman.result import Verdict
@@ -58,7 +59,7 @@ class Recorder:
         self._rounds: Queue[Round] = Queue(MOST_WAITING_ROUNDS)
         self._epochs: dict[str, int] = {}
         self._numbers = count(time.time_ns() // 1000)  # for epochs and tickets; no earlier run gave them
-        self._tickets: dict[int, Future[list[Record]]] = {}
+        self._tickets: dict[int, tuple[str, Future[list[Record]]]] = {}  # each with its camera
         self._reviewed_at = 0.0
         self._thread = threading.Thread(target=self._run, name="roundsman-recorder", daemon=True)
 
@@ -101,11 +102,14 @@ class Recorder:
                     _, since = heard[name].lost or ("", now)
                     heard[name] = replace(heard[name], lost=(why, since) if (why := cameras[camera]) else None)
             self.heard = dict(heard)
+            for camera, answer in list(self._tickets.values()):
+                if cameras.get(camera) and not answer.done() and answer.set_running_or_notify_cancel():
+                    answer.set_exception(BusyError(f"{camera}: {cameras[camera]}"))
 
-    def ticket(self) -> tuple[int, Future[list[Record]]]:
+    def ticket(self, camera: str) -> tuple[int, Future[list[Record]]]:
         """A number for a trigger, and where its results will come once they are stored. Cancel it to give up."""
         number, answer = next(self._numbers), Future[list[Record]]()
-        self._tickets[number] = answer
+        self._tickets[number] = camera, answer
         answer.add_done_callback(lambda _: self._tickets.pop(number, None))
         return number, answer
 
@@ -187,7 +191,8 @@ class Recorder:
         finally:  # whatever went wrong, what has taken effect is written
             self._finish(batch)
         for ticket, stored in answers:
-            if (answer := self._tickets.get(ticket)) and answer.set_running_or_notify_cancel():
+            _, answer = self._tickets.get(ticket, ("", None))
+            if answer and answer.set_running_or_notify_cancel():
                 answer.set_result(stored)
 
     def _take(self, report: Report, batch: Batch, now: float) -> Record | None:

@@ -47,7 +47,8 @@ class Store:
             raise RoundsmanError(f"{self.data}: cannot be made: {error.strerror}") from error
         url = database_url(storage or Storage()) or URL.create("sqlite", database=str(self.data / FILE_NAME))
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.name = str(self.data / FILE_NAME) if self.is_sqlite else f"the database {url.database} on {url.host or 'this machine'}"
+        host = url.host or "this machine"
+        self.name = str(self.data / FILE_NAME) if self.is_sqlite else f"the database {url.database} on {host}"
         self.engine = _engine(url)
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         self._hold: Hold | None = None
