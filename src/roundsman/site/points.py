@@ -6,7 +6,8 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from functools import partial
 from operator import methodcaller
 
@@ -178,8 +179,9 @@ class Points:
 
 
 def _pass_on_refusal(answer: Future[list[Record]], asked: Future[None]) -> None:
-    if (error := asked.exception()) and not answer.done() and answer.set_running_or_notify_cancel():
-        answer.set_exception(error)
+    if error := asked.exception():
+        with suppress(InvalidStateError):  # it has been cancelled, or refused already
+            answer.set_exception(error)
 
 
 def _word(text: str | None) -> str | None:

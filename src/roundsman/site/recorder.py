@@ -6,7 +6,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from queue import Empty, Queue
@@ -103,8 +104,9 @@ class Recorder:
                     heard[name] = replace(heard[name], lost=(why, since) if (why := cameras[camera]) else None)
             self.heard = dict(heard)
             for camera, answer in list(self._tickets.values()):
-                if cameras.get(camera) and not answer.done() and answer.set_running_or_notify_cancel():
-                    answer.set_exception(BusyError(f"{camera}: {cameras[camera]}"))
+                if cameras.get(camera):
+                    with suppress(InvalidStateError):  # it has just been cancelled, or refused
+                        answer.set_exception(BusyError(f"{camera}: {cameras[camera]}"))
 
     def ticket(self, camera: str) -> tuple[int, Future[list[Record]]]:
         """A number for a trigger, and where its results will come once they are stored. Cancel it to give up."""
