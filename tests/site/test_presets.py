@@ -1,17 +1,23 @@
 """One pan-tilt-zoom camera before gauges that differ only in their tags."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import roundsman
+from roundsman.cameras.camera import Shot
 from roundsman.demo.cameras import Turret
 from roundsman.frames import Frame
 from roundsman.frames.pictures import to_jpeg
 from roundsman.geometry import Layout
+from roundsman.scenes.dial_camera import DialCamera
 from roundsman.scenes.gauge_wall import GaugeWall
+from roundsman.site.judges import open_judge
+from roundsman.site.judges.judge import Occasion
 from roundsman.site.plans import plan_site
+from roundsman.site.settings import Point
 from roundsman.site.tour import Sight, Tour
 from tests.served import Running, eventually, login, write_site
 
@@ -85,6 +91,18 @@ def test_views_that_cannot_be_told_apart_are_reported_whatever_their_needles_sho
 def test_a_neighbour_that_no_point_looks_at_is_noticed_by_its_surroundings(tmp_path):
     sight, rng = Sight("g0", [taught(tmp_path, CLUTTERED, 0)], Layout(), Tour()), np.random.default_rng(0)
     assert [bool(sight.visit(Frame(CLUTTERED.frame(place, 5, rng)))) for place in (1, 0, 2)] == [True, False, True]
+
+
+def test_a_gauge_that_is_replaced_by_one_with_another_range_is_not_read_on_the_old_scale(dial):
+    judge = open_judge(Point(camera="pump", model=dial.model), {None: ("v", roundsman.load(dial.model))})
+    [(old, view)], rng = DialCamera().mounts, np.random.default_rng(0)
+    new = replace(old, scales=(replace(old.scales[0], values=(0, 5, 10, 15, 20, 25)),))
+    seen = []
+    for time_s, mounted in ((0, old), (100, new), (101, new), (102, old)):
+        frame = Frame(DialCamera(((mounted, view),)).unsteady_frame([5], rng, 3))
+        seen.append(judge.judge(frame, Occasion(Shot(time_s, lambda: None))).result)
+    assert [result.value and round(result.value) for result in seen] == [5, None, None, 5]
+    assert "numerals" in seen[1].reason
 
 
 class Learning:

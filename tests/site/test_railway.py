@@ -20,7 +20,7 @@ from roundsman.site.settings import Point
 from tests.served import Running, eventually, login, write_site
 
 COOL, LOOSE = (4, 5, 6), (4, 40, 6)
-SWAYS = ((0, 0), (70, 60), (-70, -50), (65, -70))
+SWAYS = ((0, 0), (70, 60), (-60, 50), (65, -70))
 
 
 @cache

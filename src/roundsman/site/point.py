@@ -15,6 +15,7 @@ from roundsman.frames import Frame
 from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.inspections.model import Model
 from roundsman.records import EMPTY, Cause, Record
+from roundsman.reports.wording import printable, storable
 from roundsman.result import Result, Verdict
 from roundsman.site import pictures
 from roundsman.site.drift import Drift
@@ -99,9 +100,10 @@ class PointWatcher:
         except Exception:
             log.exception("%s: %s", self.name, OWN_FAULT)
             judged = self._judge.pass_over(occasion, frame, OWN_FAULT)
+        result = storable(judged.result)
         if judged.counted:
-            self._rule.step(judged.result, now)
-        result = replace(self._rule.limited(judged.result), source=occasion.shot.name, frame=frame.index)
+            self._rule.step(result, now)
+        result = replace(self._rule.limited(result), source=occasion.shot.name, frame=frame.index)
         serial = judged.serial or occasion.serial
         record = Record(0, self.name, now, result, judged.model, occasion.part_type, serial, judged.counted, frame.size)
         if judged is not self._judged:  # a repeated result is nothing new
@@ -136,7 +138,7 @@ class PointWatcher:
         self, reason: str, fault: Fault, now: float, job: Job, *, counted: bool, shot: Shot | None = None
     ) -> Report:
         """There was no frame: no shot came, or this one could not be decoded."""
-        result = Result.unknown(reason, source=shot.name if shot else "")
+        result = Result.unknown(reason := printable(reason), source=shot.name if shot else "")
         if shot:
             job = job._replace(serial=self._judge.pass_over(Occasion(shot, *job), None, reason).serial or job.serial)
         self._rule.step(result, now)

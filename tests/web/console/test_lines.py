@@ -38,6 +38,7 @@ def test_a_coil_s_map_a_control_chart_and_capturing_the_empty_fixture(visit, tmp
         with page.expect_download() as download:
             coils.get_by_role("link", name="CSV").click()
         assert ",gap," in download.value.path().read_text("utf-8-sig")
+        page.close()
 
         post("booth", render_panel(rng)[0])
         page = visit(site, "admin", "/points/paint")
@@ -49,3 +50,4 @@ def test_a_coil_s_map_a_control_chart_and_capturing_the_empty_fixture(visit, tmp
         capture.click()
         expect(page.get_by_text("Pictures: 1")).to_be_visible()
         assert post("booth", render_panel(rng, paint=None)[0])["counted"] is False
+        page.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -17,6 +18,7 @@ from roundsman.geometry import Box
 from roundsman.inspections.gauge import findings
 from roundsman.inspections.gauge.fixed import FixedDial, window_matrix
 from roundsman.inspections.gauge.polar import UnclearError
+from roundsman.inspections.gauge.reprint import Numerals
 from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
 from roundsman.result import Evidence, Finding, Result, Verdict
@@ -45,6 +47,21 @@ class GaugeModel(Model):
         found, evidence = zip(*(self._read(dial, frame, zoom, explain) for dial in self.dials), strict=True)
         verdict = Verdict.of_whole(finding.verdict for finding in found)
         return findings.result_of(found, verdict, findings.joined(evidence) if explain else None)
+
+    def reprinted(self, frame: Frame) -> list[str | None]:
+        """The dials, by zone, that bear other numerals than the taught ones. It costs more than reading them."""
+        found = []
+        for numerals in self._numerals:
+            with suppress(UnclearError):  # then it is not read either
+                dial = numerals.dial
+                _, cut, alignment = self._locate(dial, frame, frame.width / self.size[0])
+                angle = dial.band.find_needle(dial.sweep.ink(cut, alignment.matrix))[0]
+                found += [dial.zone] * numerals.are_changed(alignment.undo(cut), angle)
+        return found
+
+    @cached_property
+    def _numerals(self) -> list[Numerals]:
+        return [Numerals.of(dial) for dial in self.dials]
 
     def _read(self, dial: FixedDial, frame: Frame, zoom: float, explain: bool) -> tuple[Finding, Evidence]:
         box = _scaled(dial.box, zoom, frame)

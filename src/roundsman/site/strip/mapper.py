@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from roundsman.limits import MAX_COIL_M
 from roundsman.result import Finding
 from roundsman.site.linesettings import Strip
 from roundsman.site.strip.blocks import MOST_LOST, Block
@@ -84,6 +85,8 @@ class Mapper:
             del at.awaited[:-MOST_AWAITED]
             self._leave_out((step - 1) * at.block_lines or None, LOST)
         assert self._coil is not None
+        if self._coil.length_m >= MAX_COIL_M:  # no coil is ever named, and old maps must be able to go
+            self._begin(self._coil.serial, part_type, None)
         self._coil, self._at.number = replace(self._coil, numbered=counted), block.number
 
     def add(self, rows: Sequence[Sequence[Finding | None]], size: tuple[int, int], busy_s: float) -> None:
