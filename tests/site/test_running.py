@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import time
 
@@ -278,3 +279,13 @@ def test_a_triggered_camera_that_answers_with_rubbish_is_not_taken_for_mended(tm
         site.point_once("part", quality="waiting")
         eventually(lambda: site.post("/points/part/trigger") and any(each["active"] for each in site.alarms()))
         assert site.get("/points/part/totals")["passed"] == 0
+
+
+def test_a_class_whose_folder_is_in_another_encoding_is_stored_and_shown(tmp_path, steel):
+    shutil.copytree(steel / "test" / "good", tmp_path / "teach" / "good")
+    shutil.copytree(steel / "test" / "scratches", tmp_path / "teach" / os.fsdecode("划痕".encode("gbk")))
+    roundsman.teach("classify", tmp_path / "teach").save(tmp_path / "steel.rmodel")
+    point = {"camera": "c", "model": "steel.rmodel"}
+    with Running(write_site(tmp_path, cameras={"c": {"url": "posted"}}, points={"p": point})) as site:
+        site.http.post("/cameras/c/pictures", content=min((steel / "test" / "scratches").iterdir()).read_bytes())
+        assert site.items("/points/p/results")[0]["label"] in site.alarms()[0]["message"]

@@ -1,6 +1,11 @@
 """Results in words, as tables and drawings both give them."""
 
-from roundsman.result import Finding, Result
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from roundsman.result import Finding, Result, ZoneResult
+
+Worded = TypeVar("Worded", Result, Finding, ZoneResult)
 
 
 def describe(item: Result | Finding) -> str:
@@ -23,3 +28,12 @@ def describe(item: Result | Finding) -> str:
 def printable(text: str) -> str:
     """The text on one line, with nothing in it that a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def storable(item: Worded) -> Worded:
+    """With every text printable. A class is named after its folder, which may be in any encoding."""
+    texts = {name: text for name, text in vars(item).items() if isinstance(text, str) and not text.isprintable()}
+    changes: dict[str, Any] = {name: printable(text) for name, text in texts.items()}
+    if isinstance(item, Result):
+        changes |= {"findings": tuple(map(storable, item.findings)), "zones": tuple(map(storable, item.zones))}
+    return replace(item, **changes) if changes else item

@@ -62,12 +62,13 @@ def _clock(typed: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(checked_name)]
 Label = Annotated[str, AfterValidator(_checked_label)]
+Words = Annotated[str, Field(max_length=200), AfterValidator(lambda typed: typed.replace("\0", ""))]
 Clock = Annotated[time, BeforeValidator(_clock)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class General(Section):
-    name: str = "Roundsman"
+    name: Words = "Roundsman"
     timezone: str = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
     """Such as "Europe/Berlin"; this machine's if left out."""
     language: Annotated[Literal["en", "zh"], AnyCase] = "en"
@@ -153,8 +154,8 @@ class Point(LineKeys):
     models: dict[Name, str] = {}
     """A model for each part type."""
     kind: Annotated[Literal["classify", "anomaly", "gauge", "leak", "detect", "thermal"] | None, AnyCase] = None
-    location: str = Field("", max_length=200)
-    area: str | None = Field(None, max_length=200)
+    location: Words = ""
+    area: Words | None = None
     """For routing and suppressing alarms; the location up to its first comma if left out."""
     every: Annotated[Duration, Field(ge=0.02)] | None = None
     preset: Annotated[str, BeforeValidator(str)] | None = None
