@@ -59,7 +59,7 @@ def write(document: tomlkit.TOMLDocument, group: Group, name: str, keys: Keys) -
 def update(table: Any, keys: Keys) -> None:
     for key, value in keys.items():
         if isinstance(value, Mapping):
-            inner = table.get(key, {}) if key not in WHOLE else {}
+            inner: Any = table.get(key, {}) if key not in WHOLE else {}
             if isinstance(inner, InlineTable) or not inner:  # written afresh, as tomlkit spaces an added key badly
                 before, inner = inner.unwrap() if inner else {}, tomlkit.inline_table()
                 inner.update(before)

@@ -69,6 +69,7 @@ def test_tables_as_spreadsheets_save_them(folder, table):
         ("x,rtsp://192.0.2.9/a,,,,Floor,leak,,,", "line 2 has this point already"),
         ("inlet,rtsp://192.0.2.9/a,,,,p,leak,,,", "line 2 gives this camera another address"),
         (f'x,rtsp://192.0.2.9/a,,,,p,leak,"Hall,,\ny,,,u,{SECRET},q,leak,",,', "a quote that is not closed"),
+        (f"x,rtsp://192.0.2.9/a,,,u,{SECRET},p,leak,,,", "kind: it should be"),
         ("inlt,,,,,p,leak,,,", 'there is no camera "inlt"; did you mean "inlet"?'),
     ],
 )

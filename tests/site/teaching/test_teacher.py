@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from roundsman.demo.cameras import Turret
 from roundsman.frames import read_frame
 from roundsman.site.teaching.examples import PLAIN, Labelled
 from roundsman.site.teaching.gathering import TURNS
@@ -162,6 +163,16 @@ def test_floors_are_imported_gathered_across_a_restart_and_taught_together(tmp_p
         assert site.alarms()[0]["state"] == "trial"
         site.http.post("/commissioning/switch", json={"points": ["a", "b"], "to": "on"}).raise_for_status()
         eventually(lambda: site.alarms(state="unacknowledged"))
+
+
+def test_a_capture_is_of_the_point_s_own_preset(tmp_path, cameras, dial):
+    turret = Turret({"floor": floor(), "dial": dial.at(4)}, travel_s=0.05, focus_s=0.05)
+    yard = cameras.add("yard", turret.picture, turret=turret)
+    points = {name: {"camera": "yard", "kind": "gauge", "preset": name} for name in ("dial", "dail")}
+    with Running(write_site(tmp_path, cameras={"yard": login(yard)}, points=points)) as site:
+        example = site.post("/points/dial/examples/capture")
+        assert read_frame(site.http.get(f"/points/dial/examples/{example['id']}/picture").content).size == (640, 480)
+        assert 'no preset "dail"' in site.http.post("/points/dail/examples/capture").json()["detail"]
 
 
 def test_trying_a_picture_stores_nothing(tmp_path, dial):

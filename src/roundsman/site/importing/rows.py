@@ -62,9 +62,12 @@ class Row:
     camera_keys: dict[str, Any] = field(default_factory=dict, repr=False)
     point_keys: dict[str, Any] = field(default_factory=dict)
     problem: str | None = None
+    is_long: bool = False  # it has more cells than the header, if only empty ones
 
     def refuse(self, cause: str) -> None:
         """No cell is quoted: in a row that has slipped, any of them may be the password."""
+        if self.is_long:
+            self.camera = self.point = None
         for cell in sorted(set(self.cells.values()) - {self.camera, self.point}, key=len, reverse=True):
             cause = re.sub(rf"(the value )?[\"']{re.escape(cell)}[\"']", "the cell", cause)
         self.problem = cause
@@ -83,7 +86,7 @@ def read_rows(data: bytes, name: str) -> tuple[list[Row], list[str]]:
         raise RoundsmanError(f"{name}: has two columns for {twice}; remove or rename one")
     if not 0 < len(table.rows) <= MAX_IMPORT_ROWS:
         raise RoundsmanError(f"{name}: has {len(table.rows):,} rows; it may have from 1 to {MAX_IMPORT_ROWS:,}")
-    rows = [Row(line, dict(_cells(columns, cells))) for line, cells in table.rows]
+    rows = [Row(line, dict(_cells(columns, cells)), is_long=len(cells) > len(columns)) for line, cells in table.rows]
     number = table.number_reader([cell for row in rows for key, cell in row.cells.items() if key in NUMBERS])
     units = {column: _unit(title) for column, title in zip(columns, table.titles, strict=True) if column in DURATIONS}
     for row, (_, cells) in zip(rows, table.rows, strict=True):

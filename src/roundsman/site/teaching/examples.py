@@ -37,7 +37,7 @@ PICTURES, UNSORTED, LESSON = "pictures", "unsorted", "lesson.json"
 PLAIN = "picture"  # the label of a gauge's or a detector's example that is taught from
 LEAST = {"anomaly": LEAST_GOOD, "classify": LEAST_OF_A_CLASS, "detect": LEAST_WITH_BOXES, "gauge": 1, "leak": 1}
 
-_NAME = re.compile(r"(\d+)_([a-z]+)_(\d+)_([0-9a-f]+)")
+NAME = re.compile(r"(\d+)_([a-z]+)_(\d+)_([0-9a-f]+)")  # of a file: milliseconds, origin, number and digest
 
 
 class Origin(StrEnum):
@@ -107,8 +107,9 @@ class Examples:
 
     def set_lesson(self, lesson: Lesson) -> None:
         with self._lock:
+            faults = {example.digest for example in self.listed() if example.is_fault}
             for example in self.listed():
-                if example.is_fault and self._reads_as_good(example.label, example.boxes, lesson):
+                if example.digest in faults and self._reads_as_good(example.label, example.boxes, lesson):
                     raise RoundsmanError("a confirmed fault has that label, so the label cannot pass")
             with replacing(self.folder / LESSON) as file:
                 file.write(lesson.model_dump_json(indent=1).encode())
@@ -119,7 +120,7 @@ class Examples:
         with self._lock:
             for pattern in (f"{UNSORTED}/*", f"{PICTURES}/*/*" if self.subject.kind in FOLDERED else f"{PICTURES}/*"):
                 for path in self.folder.glob(pattern):
-                    if path.suffix != ".xml" and (name := _NAME.fullmatch(path.stem)) and name[2] in tuple(Origin):
+                    if path.suffix != ".xml" and (name := NAME.fullmatch(path.stem)) and name[2] in tuple(Origin):
                         own = int(name[1]) / 1000, Origin(name[2]), int(name[3]), name[4]
                         found.append(Example(path, *own, self._label_at(path)))
         return sorted(found, key=lambda example: (example.time, example.id))

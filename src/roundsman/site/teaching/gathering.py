@@ -81,8 +81,10 @@ class Gatherer:
         self._seen[name], turn = latest.id, int(latest.time / turn_s)
         if self._settled.get(name) == turn or not self._is_normal(site.points.status(name)):
             return
-        by_type = not site.points.plan(name).settings.model
-        examples = self._teacher.examples(self._teacher.subject(name, latest.part_type if by_type else None))
+        known = self._teacher.part_types(name)
+        if known and (latest.part_type or "").casefold() not in map(str.casefold, known):
+            return
+        examples = self._teacher.examples(self._teacher.subject(name, latest.part_type if known else None))
         if turn % TURNS not in gathered(examples):
             if (data := site.points.frame_file(name)) is None or unusable(read_frame(data).pixels):
                 return

@@ -118,6 +118,12 @@ class Teacher:
             len({each.digest for each in examples if each.is_fault} & set(own.good if own else ())),
         )
 
+    def remarks(self, subject: Subject) -> str:
+        """All that the latest teaching said, in which the ids of doubtful examples appear."""
+        job, newest = self.jobs.of(subject), self.versions(subject).listed()[:1]
+        said = [job.problem or "", *job.notes] if job else []
+        return "\n".join([*said, *(line for version in newest for line in version.summary)])
+
     def upload(
         self, subject: Subject, data: bytes, name: str, label: str | None, boxes: Sequence[Labelled] = ()
     ) -> Example:
@@ -166,8 +172,8 @@ class Teacher:
         version, old = self.versions(subject).get(number), self.in_use(subject)
         point = self._site.points.plan(subject.point).settings
         history = [example for example in self.examples(subject).listed() if example.is_judged]
-        if old is None and not history:
-            return Replay(None, version.version, (), ())
+        if not (history or (old and subject.kind in ("classify", "detect"))):  # whose classes are compared too
+            return Replay(old.version if old else None, version.version, (), ())
         key = old and old.version, point, history
         with self._replaying if apart is None else threading.Lock():
             known = self._replays.get((subject, version.version))

@@ -153,8 +153,14 @@ def test_temperatures(page, site, cameras):
     go_on(page, "Save and go on", "/alarm")
     page.get_by_text("More settings").click()
     page.get_by_label("Ambient", exact=True).fill("10")
+    page.get_by_label("Load from").click()
+    click(page, "option", "Zone: zone 3")
+    page.get_by_label("Least load").fill("1.5")
     switch_on_and_see_it_alarm(page, mast, line(40), "zone 2")
-    assert read_settings(site.folder).points["clamps"].ambient_c == 10
+    point = read_settings(site.folder).points["clamps"]
+    assert (point.ambient_c, point.load.zone, point.load.least) == (10, "zone 3", 1.5)
+    page.goto("/setup/point/clamps/alarm")
+    expect(page.get_by_text("Zone: zone 3")).to_be_attached()
 
 
 def test_good_parts_of_one_type(page, site, cameras):
@@ -184,11 +190,13 @@ def test_classes_and_then_a_false_alarm_that_is_taught_away(page, site, cameras)
     page.get_by_role("radio", name=re.compile("^Classify")).click()
     page.get_by_label("Name", exact=True).fill("steel")
     go_on(page, "Save and go on", "/examples")
+    page.get_by_label("New pictures are").fill("合格")
     give(page, [plate("good", seed) for seed in range(4)])
+    click(page, "checkbox", "合格 passes")
     page.get_by_label("New pictures are").fill("scratches")
     give(page, [plate("scratches", seed) for seed in range(4)])
     go_on(page, "Go on", "/zones")
-    teach(page, "Expected accuracy")
+    teach(page, re.compile("Expected accuracy.*Passes: 合格"))
     go_on(page, "Switch on", "/points/")
 
     def raised(picture):

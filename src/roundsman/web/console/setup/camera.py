@@ -56,7 +56,7 @@ class CameraForm:
 
     @property
     def url(self) -> str:
-        typed, ways = self._address.value.strip(), editing.MAKES.get(self._make.value)
+        typed, ways = str(self._address.value).strip(), editing.MAKES.get(self._make.value)
         if self._make.value == POSTED:
             return POSTED
         if not ways or not typed or re.match(r"\w+://[^/]+/.", typed):  # a whole address was pasted all the same

@@ -10,16 +10,15 @@ from functools import partial
 
 from nicegui import ui
 
-from roundsman.errors import RoundsmanError
-from roundsman.site import pictures
+from roundsman.datasets.folders import is_good
 from roundsman.site.teaching import rollout
-from roundsman.site.teaching.examples import PLAIN, DuplicateError, Example, Labelled, Origin
+from roundsman.site.teaching.examples import PLAIN, DuplicateError, Example, Origin
 from roundsman.site.teaching.gathering import TURNS, gathered
-from roundsman.site.teaching.lesson import FOLDERED, Subject
+from roundsman.site.teaching.lesson import FOLDERED, Lesson, Subject
 from roundsman.site.users import Role
-from roundsman.web.console import parts
+from roundsman.web.console import names, parts
 from roundsman.web.console.setup import live, pieces, steps
-from roundsman.web.console.setup.sketch import Shape, Sketch
+from roundsman.web.console.setup.viewer import Viewer
 from roundsman.web.console.visit import Visit
 from roundsman.web.console.words import message
 
@@ -46,11 +45,13 @@ LABELS = {"good": message("good"), "dry": message("dry"), "wet": message("wet"),
 @dataclass(frozen=True)
 class Shown:
     examples: tuple[tuple[Example, int], ...]  # each with its number of boxes
-    passing: frozenset[str]
+    labels: tuple[str, ...]  # for a detector, those of its boxes
+    lesson: Lesson
+    doubted: frozenset[str]  # the examples that teaching named
     lacking: int
     gathering: int | None
     unfolded: frozenset[str | None]
-    changes: int  # after each, nothing is chosen any more
+    changes: int  # made on this page; each has it drawn anew
 
 
 def label_words(visit: Visit, label: str) -> str:
@@ -69,7 +70,7 @@ class Gallery:
         self._examples = self._teacher.examples(subject)
         self._chosen: set[str] = set()
         self._unfolded: set[str | None] = set()
-        self._last_box, self._changes = "", 0
+        self._viewer, self._changes = Viewer(visit, self._examples), 0
 
     async def build(self) -> None:
         visit, t, subject = self._visit, self._visit.t, self._subject
@@ -133,10 +134,12 @@ class Gallery:
 
     def _read(self) -> Shown:
         own, is_boxed = self._examples, self._subject.kind == "detect"
-        examples, lesson = own.listed(), own.lesson
+        examples, remarks = own.listed(), self._teacher.remarks(self._subject)
         return Shown(
             tuple((each, len(each.boxes) if is_boxed else 0) for each in examples),
-            frozenset(each.label for each in examples if each.label and lesson.passes(each.label)),
+            tuple(sorted(own.counts())),
+            own.lesson,
+            frozenset(each.id for each in examples if each.id in remarks),
             own.lacking(),
             len(gathered(own)) if self._visit.site.points.plan(self._subject.point).settings.gather else None,
             frozenset(self._unfolded),
@@ -158,28 +161,44 @@ class Gallery:
         if shown.gathering is not None:
             with parts.note(t("Gathering: {n} of {m} frames so far.", n=shown.gathering, m=TURNS)).classes("line"):
                 pieces.slow_button(t("Stop gathering"), partial(self._gather, None), None).classes("q-ml-auto")
-        for label in sorted(groups, key=lambda label: (label is not None, label not in shown.passing, label)):
+        for label in sorted(groups, key=lambda label: (label is not None, not shown.lesson.passes(label or ""), label)):
             own = groups[label]
             unsorted = t("Not boxed yet") if subject.kind == "detect" else t("Not taught from")
             title = unsorted if label is None else label_words(visit, label) if subject.kind in FOLDERED else None
             with parts.panel(f"{title or t('Pictures')} · {len(own)}") as beside:
                 with beside:
-                    if label and subject.kind in ("classify", "anomaly"):
-                        parts.badge(*((t("Passes"), "plain") if label in shown.passing else (t("Fails"), "fail")))
+                    if label and subject.kind in names.PART_KINDS:
+                        for each in shown.labels if subject.kind == "detect" else [label]:
+                            self._passing_field(each, shown.lesson)
                 with parts.box("cards"):
                     for example, boxes in own if label in shown.unfolded else own[:MOST_SHOWN]:
-                        self._card(example, boxes)
+                        self._card(example, boxes, example.id in shown.doubted)
                 if len(own) > MOST_SHOWN and label not in shown.unfolded:
                     parts.button(t("Show all"), partial(self._unfolded.add, label))
 
-    def _card(self, example: Example, boxes: int) -> None:
+    def _passing_field(self, label: str, lesson: Lesson) -> None:
+        def put(_: str) -> None:
+            old = self._examples.lesson
+            others = tuple(each for each in old.good if each.casefold() != label.casefold())
+            try:
+                self._examples.set_lesson(old.model_copy(update={"good": (*others, label) if field.value else others}))
+            finally:
+                self._changes += 1  # which puts a refused tick back
+
+        t = self._visit.t
+        field = ui.checkbox(t("{name} passes", name=label_words(self._visit, label)), value=lesson.passes(label))
+        field.on_value_change(lambda: self._visit.act(Role.ADMIN, put)).props("dense").set_enabled(not is_good(label))
+
+    def _card(self, example: Example, boxes: int, is_doubted: bool) -> None:
         visit = self._visit
         with parts.box("example"):
-            with parts.box(tag="button").on("click", partial(self._open, example), args=[]):
+            with parts.box(tag="button").on("click", partial(self._viewer.open, example), args=[]):
                 parts.picture(steps.example_path(self._subject, example, 320), example.id).props("loading=lazy")
             tick = ui.checkbox(value=example.id in self._chosen, on_change=lambda e: self._choose(example.id, e.value))
             tick.props("dense").props["aria-label"] = visit.t("Choose")
             origin_badge(visit, example)
+            if is_doubted:
+                parts.badge(visit.t("Doubted by teaching"), "medium")
             is_boxed = self._subject.kind == "detect" and example.label
             parts.text(visit.t("Boxes: {n}", n=boxes) if is_boxed else visit.clock(example.time), "muted small")
 
@@ -219,36 +238,6 @@ class Gallery:
             lambda who: self._each_chosen(partial(self._teacher.remove, self._subject, who=who)),
             self._choose,
         )
-
-    async def _open(self, example: Example) -> None:
-        visit, t = self._visit, self._visit.t
-        source = steps.example_path(self._subject, example, pictures.LONGEST_SHOWN)
-        if self._subject.kind != "detect":
-            with pieces.dialog(visit.time(example.time), "large") as asking:
-                parts.picture(source, example.id)
-                parts.text(example.path.name, "muted mono")
-                parts.button(t("Close"), partial(asking.set_value, False)).classes("self-end")
-            return
-        shapes = [Shape.of("box", *box) for box in await visit.read(lambda: example.boxes)]
-
-        def put(_: str) -> Example | None:
-            if not all(shape.name for shape in shapes):
-                raise RoundsmanError("each box needs a label")
-            self._examples.relabel(example.id, PLAIN, [Labelled(shape.name, shape.bounds) for shape in shapes])
-            return next((each for each in reversed(self._examples.listed()) if each.label is None), None)
-
-        async def save() -> bool:
-            self._last_box = shapes[-1].name if shapes else self._last_box
-            if (done := await visit.act(Role.ADMIN, put)) and done.value:
-                await self._open(done.value)
-            return bool(done)
-
-        with pieces.dialog(t("Draw a box around each thing to find"), "large") as asking, parts.box("beside"):
-            sketch = Sketch(visit, source, shapes, "box", lambda _: shapes[-1].name if shapes else self._last_box)
-            with parts.box("stack"):
-                parts.text(t("With no box, the picture is taught as having nothing in it."), "muted")
-                sketch.add_list()
-                pieces.dialog_buttons(visit, asking, t("Save"), save)
 
 
 async def show(visit: Visit) -> None:

@@ -97,7 +97,8 @@ class Points:
                 detail = t("Version {n} is taught, and is not in use yet.", n=each.waiting_version)
             is_lost = status.quality in (Quality.OFFLINE, Quality.STALE, Quality.UNKNOWN)
             lost = status.reason if is_lost and status.reason != NOT_TAUGHT else None
-            trouble = visit.said(self._refused.get(status.name) or (job and job.problem) or lost)
+            refused = self._refused.get(status.name) if each.stage in ("untaught", "gathering") or not job else None
+            trouble = pieces.said_by_teaching(visit, refused or (job and job.problem) or lost or "")
             rows.append(Row(status.name, status.kind, status.camera, status.location, each.stage, detail, trouble))
         return rows
 

@@ -32,7 +32,7 @@ async def show(visit: Visit) -> None:
     if not site.settings.cameras:
         ui.navigate.to(f"{steps.HOME}/camera")
         return
-    stored = plan and plan.settings
+    stored = plan.settings if plan else None
     form, cards = Form(visit, stored), dict[str, ui.element]()
     chosen = [plan.kind] if plan else []
 

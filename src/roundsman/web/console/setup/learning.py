@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from nicegui import ui
 
+from roundsman.errors import NotFoundError
 from roundsman.records import Alarm, Cause, Record
 from roundsman.result import Verdict
 from roundsman.site.store.pictures import pictures_of
+from roundsman.site.store.results import read_result
 from roundsman.site.users import Role
 from roundsman.web.console import parts
 from roundsman.web.console.setup import pieces, steps
@@ -24,17 +28,21 @@ def point_actions(visit: Visit, name: str) -> None:
     parts.button(t("Settings"), icon="tune", to=steps.step_path(name, "alarm"))
 
 
-def alarm_panel(visit: Visit, alarm: Alarm) -> None:
+async def alarm_panel(visit: Visit, alarm: Alarm) -> None:
     t, plan = visit.t, visit.site.plan.points.get(alarm.point or "")
     if not (plan and alarm.judgement and alarm.cause is Cause.INSPECTION and plan.kind != "thermal"):
         return
+    part_type = None
+    if plan.settings.models and alarm.result_id:
+        with suppress(NotFoundError):
+            part_type = (await visit.read(read_result, visit.site.store, alarm.result_id)).part_type
     with parts.panel(t("Learning")):
         if alarm.judgement == "confirmed":
             parts.text(t("This picture is kept as a fault. A new model that would miss it is not used unnoticed."))
         else:
             parts.text(t("This picture is kept as a false alarm. The model learns from it when it is taught again."))
         if visit.can(Role.ADMIN):
-            parts.button(t("Teach again"), icon="school", to=steps.step_path(plan.name, "teach"))
+            parts.button(t("Teach again"), icon="school", to=steps.step_path(plan.name, "teach", part_type))
 
 
 async def result_actions(visit: Visit, record: Record) -> None:

@@ -23,7 +23,7 @@ async def panel(visit: Visit, name: str, part_type: str | None = None, *, plain:
         status, picture = points.status(name), None
         with suppress(RoundsmanError):  # switched off, or being set up anew
             picture = points.picture(name, "raw" if plain else "drawn", LONGEST)
-        when = visit.clock(status.latest and status.latest.time)
+        when = visit.clock(status.latest.time if status.latest else None)
         if status.current is None:
             tone: parts.Tone = "plain" if status.quality in (Quality.OFF, Quality.WAITING) else "unknown"
             return t(names.QUALITIES[status.quality]), tone, visit.said(status.reason), when, picture

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +13,7 @@ from nicegui import ui
 from nicegui.events import UploadEventArguments
 
 from roundsman.limits import MAX_POSTED_BYTES
+from roundsman.site.teaching.examples import NAME
 from roundsman.site.users import Role
 from roundsman.web.console import parts
 from roundsman.web.console.visit import Visit
@@ -32,11 +34,16 @@ def data_url(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
+def said_by_teaching(visit: Visit, words: str) -> str:
+    """An example is known to people by its time, and not by its file."""
+    return re.sub(rf"{NAME.pattern}\.\w+", lambda name: visit.time(int(name[1]) / 1000), visit.said(words))
+
+
 def summary(visit: Visit, lines: Iterable[str]) -> None:
     """What teaching says. A line that begins with a space belongs to the one before."""
     with parts.box("summary", "ul"):
         for line in lines:
-            parts.text(visit.said(line.strip()), "under" if line.startswith(" ") else "", "li")
+            parts.text(said_by_teaching(visit, line.strip()), "under" if line.startswith(" ") else "", "li")
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def begin(visit: Visit, step: str, title: str, below: str = "", point: str | Non
         below = " · ".join(filter(None, (t(names.KINDS[plan.kind]), plan.settings.location, below)))
     beside = parts.heading(title, below, back=(t("Set-up"), HOME))
     with parts.box("steps", "nav"):
-        for number, each in enumerate(steps_of(plan and plan.kind), 1):
+        for number, each in enumerate(steps_of(plan.kind if plan else None), 1):
             words = t("Dial") if each == "zones" and plan and plan.kind == "gauge" else t(STEPS[each])
             if plan is None or each == step:
                 made: ui.element = parts.text(words, tag="span")

@@ -54,7 +54,7 @@ class TeachPage:
     def _read(self) -> State:
         teacher, subject = self._teacher, self._subject
         job, examples = teacher.jobs.of(subject), teacher.examples(subject)
-        ended = job and (job.state, job.problem, tuple(job.notes), job.version)
+        ended = (job.state, job.problem, tuple(job.notes), job.version) if job else None
         taught = sum(bool(each.label) for each in examples.listed())
         return State(
             teacher.standing(subject), taught, examples.lacking(), ended, tuple(teacher.versions(subject).listed())
@@ -67,7 +67,7 @@ class TeachPage:
             self._draw_progress(job)
             return
         if problem:
-            parts.note(visit.said(problem), "fail")
+            parts.note(pieces.said_by_teaching(visit, problem), "fail")
         elif stage == "cancelled":
             parts.note(t("Teaching was cancelled. Nothing has changed."))
         new = next((each for each in state.versions if each.number == number), None)
@@ -141,7 +141,7 @@ class TeachPage:
 
     def _read_versions(self) -> tuple[str | None, list[Version]]:
         in_use = self._teacher.in_use(self._subject)
-        return in_use and in_use.version, self._teacher.versions(self._subject).listed()
+        return in_use.version if in_use else None, self._teacher.versions(self._subject).listed()
 
     def _draw_versions(self, state: tuple[str | None, list[Version]]) -> None:
         visit, t, (in_use, versions) = self._visit, self._visit.t, state

@@ -33,7 +33,10 @@ def show(visit: Visit) -> None:
 
     def inspect(_: str) -> Tried:
         frame = read_upload(*given[0])
-        return try_at(site.plan, *models[model.value], frame) if job.value == "point" else try_alone(job.value, frame)
+        if job.value != "point":
+            return try_alone(job.value, frame)
+        name, part_type = models[model.value]
+        return try_at(site.plan, name, part_type, frame)
 
     async def take(data: bytes, name: str) -> None:
         given[:] = [(data, name)]

@@ -46,7 +46,8 @@ async def show(visit: Visit) -> None:
     plan = site.points.plan(name)
     steps.begin(visit, "zones", name, point=name)
     subject = None if plan.kind == "thermal" else await steps.choose_subject(visit, "zones")
-    further, is_gauge = steps.next_path(visit, name, "zones", subject and subject.part_type), plan.kind == "gauge"
+    further = steps.next_path(visit, name, "zones", subject.part_type if subject else None)
+    is_gauge = plan.kind == "gauge"
     if subject:
         lesson = await visit.read(lambda: site.teaching.examples(subject).lesson)
     else:
