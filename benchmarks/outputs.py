@@ -1,6 +1,7 @@
 """How soon an alarm reaches a broker and a webhook, a PLC's triggers, and delivery through outages and kills."""
 
 import argparse
+import io
 import itertools
 import json
 import logging
@@ -16,6 +17,7 @@ from typing import Any
 
 import httpx2 as httpx
 import numpy as np
+from PIL import Image
 from pymodbus.client import ModbusTcpClient
 
 import roundsman
@@ -149,12 +151,13 @@ def _agree(score: float | None, other: float | None) -> bool:
     return score == other or (score is not None and other is not None and abs(score - other) < 1e-5)
 
 
-def make_events(site: Served, camera: Any, turn: int) -> None:
+def make_events(site: Served, turn: int) -> None:
     """Every point's alarm is raised, answered and cleared. A kill ends it at any place."""
     with suppress(httpx.TransportError):
         for celsius in (90, 30):
-            picture = b"\n".join(b",".join(b"%.2f" % each for each in line) for line in matrix(celsius, (24, 32)))
-            site.http.post(f"/cameras/{camera}/pictures", content=picture).raise_for_status()
+            Image.fromarray(matrix(celsius, (48, 64))).save(picture := io.BytesIO(), "TIFF")
+            [result, *_] = site.http.post("/cameras/mast/pictures", content=picture.getvalue()).json()["items"]
+            assert result["verdict"] == ("fail" if celsius > 70 else "pass"), result
             for alarm in site.items("/alarms", open=True, cause="inspection") if celsius > 70 else ():
                 for step in ("acknowledge", "shelve", "unshelve", "confirm"):
                     site.http.post(f"/alarms/{alarm['id']}/{step}", json={"note": f"turn {turn}"}).raise_for_status()
@@ -191,9 +194,9 @@ def outages(folder: Path) -> None:
                         mishap()
                     else:
                         (killer := threading.Timer(rng.uniform(0.1, 1.5), site.process.kill)).start()
-                make_events(site, "mast", turn)
+                make_events(site, turn)
                 while killer and site.process.poll() is None:
-                    make_events(site, "mast", turn)
+                    make_events(site, turn)
                 if killer:
                     site.kill()
                     site.__enter__()

@@ -55,15 +55,15 @@ def test_a_master_reads_each_point_and_no_doubt_looks_good(plant, master, order)
     site = serve(plant, master, word_order=order)
     real = lambda address: master.read(address, kind="4:float", high_first=order == "high-first")[0]  # noqa: E731
     eventually(lambda: master.read(1000, 2) == [1, 1])
-    assert [real(4), real(1002), real(40001), real(40006)] == pytest.approx([1234.5678, 40, 30, 40], abs=0.01)
+    assert [real(4), real(1002), real(50001), real(50006)] == pytest.approx([1234.5678, 40, 30, 40], abs=0.01)
     assert master.read(1000, 2, kind="3") == master.read(1000, 2, kind="0") == [1, 1]
     alarm = plant.heat()
-    assert [master.read(address)[0] for address in (1001, 1007, 40000, 40005, 2, 3)] == [2, 1, 1, 2, 1, 1]
+    assert [master.read(address)[0] for address in (1001, 1007, 50000, 50005, 2, 3)] == [2, 1, 1, 2, 1, 1]
     site.alarms.acknowledge(alarm.id, "Ann")
     plant.camera.fault = "drop"
     eventually(lambda: master.read(1000, 2) == [3, 0])
-    assert master.read(1007) + master.read(40000) == [2, 0]
-    assert all(math.isnan(real(address)) for address in (1002, 40001, 1052))
+    assert master.read(1007) + master.read(50000) == [2, 0]
+    assert all(math.isnan(real(address)) for address in (1002, 50001, 1052))
     assert master.read(1050, 2) == [0, 0]  # no point is there
     assert not any(master.write(address, 1) for address in (0, 100, 1001, TRIGGER))
     assert "was read from this machine" in site.outputs.send_test("plc", "Ann")
@@ -86,7 +86,7 @@ def test_addresses_stay_put_as_points_come_and_go_and_the_command_prints_them(pl
     plant.write(points={"first": cool, "clamp": plant.point()}, outputs=outputs)
     before = run("registers", plant.folder, "--json", "--csv", tmp_path / "map.csv").records
     where = {(row["point"], row["name"]): row["address"] for row in before}
-    assert (where["clamp", "value"], where["clamp", "zone b value"]) == (1052, 40011)
+    assert (where["clamp", "value"], where["clamp", "zone b value"]) == (1052, 50011)
     with (tmp_path / "map.csv").open(encoding="utf-8-sig") as file:
         assert [int(row["address"]) for row in csv.DictReader(file)] == [row["address"] for row in before]
     serve(plant, master, {"points": {"new": cool, "clamp": plant.point()}})  # edited before it ever ran

@@ -184,7 +184,8 @@ def test_the_api_lists_outputs_and_an_admin_tests_them_with_tls_checked(plant, t
             assert site.http.post("/outputs/nothing/test").status_code == 404
             operator = {"Authorization": f"Bearer {site.new_token(Role.OPERATOR)}"}
             assert site.http.post("/outputs/trusting/test", headers=operator).status_code == 403
-            first = site.items("/outputs")[0]
+            first, second = site.items("/outputs")
+            assert "certificate is not trusted" in second["problem"]
             assert (first["target"], first["ok"]) == (f"https://127.0.0.1:{receiver.port}", True)
             assert first["last_sent"].startswith(time.strftime("%Y", time.gmtime()))
 

@@ -17,7 +17,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from roundsman.errors import RoundsmanError
-from roundsman.outputs.settings import Outlet, Serving
+from roundsman.outputs.outlets import Outlet, Serving
 from roundsman.outputs.signals import SignalSettings
 from roundsman.records import Alarm, AlarmEvent, PointStatus, Record
 

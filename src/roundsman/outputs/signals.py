@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from roundsman.outputs.connections import Address, Connection, Wait, address_of, with_login_apart
 from roundsman.outputs.modbus.numbers import NumberType, width_of
-from roundsman.outputs.settings import BROKERS, Topic, WordOrder
+from roundsman.outputs.outlets import Topic, WordOrder
+from roundsman.outputs.settings import BROKERS
 from roundsman.settings import AnyCase, Duration
 
 MQTT_KEYS = ("topic", "field")

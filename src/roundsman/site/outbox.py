@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from roundsman.outputs import messages
+from roundsman.outputs.outlets import Reporting, Sending
 from roundsman.outputs.service import Letter
-from roundsman.outputs.settings import Reporting, Sending
 from roundsman.records import AlarmEvent, Cause
 from roundsman.settings import SECONDS
 from roundsman.site.ledger import Batch

@@ -8,7 +8,8 @@ from roundsman.errors import RoundsmanError
 from roundsman.limits import MAX_MODBUS_POINTS
 from roundsman.outputs import LIBRARIES
 from roundsman.outputs.modbus.layout import SIGNALS
-from roundsman.outputs.settings import ModbusSettings, MqttSettings, Serving
+from roundsman.outputs.outlets import Serving
+from roundsman.outputs.settings import ModbusSettings, MqttSettings
 from roundsman.site.settings import Settings, suggestion
 
 Problem = tuple[Sequence[str | int], str]

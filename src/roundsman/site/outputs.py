@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, Any
 from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.outputs import KINDS, SOURCES
 from roundsman.outputs.connections import Connection
-from roundsman.outputs.runner import Runner
+from roundsman.outputs.outlets import Outlet
+from roundsman.outputs.runner import OWN_FAULT, Runner
 from roundsman.outputs.service import Health, Output, Service
-from roundsman.outputs.settings import MqttSettings, NotifySettings, Outlet, WebhookSettings
+from roundsman.outputs.settings import MqttSettings, NotifySettings, WebhookSettings
 from roundsman.outputs.signals import SignalSettings
 from roundsman.records import AlarmEvent, Cause, Record
 from roundsman.site.events import Event
@@ -100,11 +101,15 @@ class Outputs:
                 str(job.health.problem) if job and job.health else f'the output "{name}" is switched off'
             )
         job.runner.try_now()  # whoever tests it has probably just mended it
-        with ThreadPoolExecutor(1) as thread:  # the caller's may have a loop already
-            said = thread.submit(_tested, output, who).result()
-        if isinstance(job.rules, WebhookSettings | NotifySettings) and not self._outbox.backlogs[name]:
-            output.health.sent()  # with nothing to send, nothing else would show that it works
-        job.runner.try_now()
+        # Those with no standing connection have nothing else to show whether they work, until there is an alarm.
+        health = output.health if isinstance(job.rules, WebhookSettings | NotifySettings) else Health()
+        try:
+            with ThreadPoolExecutor(1) as thread:  # the caller's may have a loop already
+                said = thread.submit(_tested, output, who).result()
+        except RoundsmanError as error:
+            health.ill(str(error))
+            raise
+        health.sent()
         if not self._site.recorder.ledger.problem:
             self._site.recorder.note(Entry(time.time(), "output tested", who, name))
         return said
@@ -208,9 +213,11 @@ def _start(job: _Job) -> None:
     try:
         job.target = "" if job.rules is SOURCE_RULES else job.rules.target
         service = job.make()
-    except RoundsmanError as error:
+    except Exception as error:  # it is tried again at the next review, and the others start meanwhile
+        if job.health is None and not isinstance(error, RoundsmanError):
+            log.exception("%s: a fault in Roundsman itself", job.title)
         job.health = job.health or Health()
-        job.health.ill(str(error))
+        job.health.ill(str(error) if isinstance(error, RoundsmanError) else OWN_FAULT)
     else:
         job.health, job.runner = service.health, Runner(service, job.rules.retry_every)
 

@@ -7,7 +7,6 @@ import logging
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from roundsman.errors import RoundsmanError
@@ -105,14 +104,13 @@ class Handshake:
         return {"part_id": record.id, "error": Error.PART_TYPE if untaught else Error.NOT_JUDGED}
 
     async def _set_job(self, asked: Mapping[int, int]) -> None:
-        set_job = partial(asyncio.to_thread, self._host.set_job, self._point)
         async with self._setting_job:
             try:
-                await set_job(*self._job(asked), self._who)
+                await asyncio.to_thread(self._host.set_job, self._point, *self._job(asked), self._who)
             except (RoundsmanError, ValueError) as error:  # the last job's model and serial must not carry on
                 self._refused(error)
                 with suppress(RoundsmanError):
-                    await set_job(None, None, self._who)
+                    await asyncio.to_thread(self._host.set_job, self._point, None, None, self._who)
 
     def _job(self, asked: Mapping[int, int]) -> tuple[str | None, str | None]:
         names = "part_type", "serial_number", "serial"

@@ -10,8 +10,8 @@ from roundsman.records import Quality
 from roundsman.result import Verdict
 
 SIGNALS = range(100, 1000)
-POINTS = range(1000, 40_000, 50)  # where each point's block begins
-ZONES = range(40_000, 65_500, 5)
+POINTS = range(1000, 50_000, 50)  # where each point's block begins
+ZONES = range(50_000, 65_500, 5)
 SERIAL_REGISTERS = 16
 TEST_VALUE = 1234.5678  # neither of its words is zero, so a wrong order cannot give nearly the same
 
