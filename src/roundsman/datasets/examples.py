@@ -34,6 +34,7 @@ class Example:
     bits: int | None
     thermal: bool
     digest: str  # of the pixels: equal for copies of a picture, whatever their names
+    filmed: bool = False  # whether it is a frame of a video, and so much like the next
 
     @property
     def name(self) -> str:
@@ -68,9 +69,8 @@ class Examples:
             (label, path), found, causes = file, [], []
             try:
                 for frame in islice(read_frames(path), MAX_TEACHING_PICTURES + 1):
-                    example = Example(
-                        path, frame.index, label, frame.size, frame.bits, bool(frame.thermal), digest(frame)
-                    )
+                    facts = frame.size, frame.bits, bool(frame.thermal), digest(frame), frame.time_s is not None
+                    example = Example(path, frame.index, label, *facts)
                     if reject and (cause := reject(frame)):
                         causes.append(f"{example.name}: {cause}")
                     else:

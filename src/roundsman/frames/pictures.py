@@ -14,7 +14,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
 from roundsman.limits import MAX_PIXELS, MAX_THERMAL_PIXELS
 
@@ -26,8 +26,11 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a failure is reported once, by the caller
 warnings.filterwarnings("ignore", module=r"PIL\.")  # likewise
+# 64-bit floats, which NumPy and MATLAB save by default: Pillow can unpack them, but does not list them.
+TiffImagePlugin.OPEN_INFO.setdefault((b"II", 1, (3,), 1, (64,), ()), ("F", "F;64F"))
 
 PNG_BIT_DEPTH_AT = 24
+WHITE_IS_ZERO = 0
 TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} million pixels"
 NO_MEMORY = "it is too large for this machine's memory"
 
@@ -100,6 +103,7 @@ def _with_opencv(data: bytes, flags: int, page: int = 0) -> NDArray[Any]:
 def samples_of(image: Image.Image) -> NDArray[Any]:
     """A Pillow image as upright grey or RGB samples. What is transparent shows white, as in a viewer."""
     image.load()
+    tags = getattr(image, "tag_v2", {})
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode == "F":
@@ -108,6 +112,8 @@ def samples_of(image: Image.Image) -> NDArray[Any]:
         counts = np.asarray(image)
         if counts.min() < 0 or counts.max() >= 2**16:
             raise DecodeError("it holds negative or 32-bit numbers; save it as an 8- or 16-bit picture")
+        if tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO:  # Pillow turns only 8-bit ones
+            counts = 2**16 - 1 - counts
         return counts.astype(np.uint16, copy=False)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -47,7 +47,13 @@ def decode_video(path: Path) -> Iterator[tuple[NDArray[Any] | None, float]]:
                 yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)), time_s
             stated_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
             if len(container.streams) == 1:
-                stated_s = max(stated_s, (container.duration or 0) / av.time_base, stream.frames * step_s)
+                stated_s = max(stated_s, (container.duration or 0) / av.time_base)
+            if container.format.name == "avi":  # an MP4's count takes in the frames that trimming has hidden
+                stated_s = max(stated_s, stream.frames * step_s)
+            if start_s is not None and stream.start_time is not None and stream.time_base:
+                stated_s -= max(
+                    0.0, start_s - float(stream.start_time * stream.time_base)
+                )  # before the first key frame
             if start_s is None or time_s + step_s < SHORTEST_SHARE * stated_s:
                 raise DecodeError(f"the video is cut off after {time_s + step_s:.1f} s")
             if spoilt_s:

@@ -21,6 +21,7 @@ from roundsman.inspections.classify.model import far_larger
 from roundsman.inspections.classify.tiles import tile_grid
 
 LEAST_PICTURES = 2
+RUNS = 5  # of frames in a row, into which a class's only video is cut
 CLEAN_TILES = 1200  # cut from large pictures of clean strip, in all
 
 
@@ -55,14 +56,20 @@ class Lesson:
         return np.array([self.classes.index(item.label or "") for _, item, _ in self._sources])
 
     def groups(self, copies: Indices) -> Indices:
-        """Which pieces are left out as one: copies, and a stretch of strip, since overlapping tiles share pixels."""
+        """Which pieces are left out as one: copies, a video's frames, and a stretch of strip, whose tiles overlap."""
         reach = 4 * max(self.size)
-        places = [(number, (box.x0 + box.y0) // reach) if box else (-1, -1) for number, _, box in self._sources]
+        first: dict[object, int] = {}
+        takes = np.array([first.setdefault(i.path if i.filmed else i, n) for n, (_, i, _) in enumerate(self._sources)])
+        places = [
+            (take, (box.x0 + box.y0) // reach) if box else (-1, -1)
+            for take, (*_, box) in zip(takes, self._sources, strict=True)
+        ]
         stretches = len(places) + np.unique(places, axis=0, return_inverse=True)[1]
-        groups = np.where([box is not None for *_, box in self._sources], stretches, copies)
+        groups = np.where([box is not None for *_, box in self._sources], stretches, takes[copies])
         for label in range(len(self.classes)):  # a class that is all one group could never be left out in part
             if len(np.unique(groups[self.labels == label])) < LEAST_PICTURES:
-                groups[self.labels == label] = np.flatnonzero(self.labels == label)
+                own = np.flatnonzero(self.labels == label)
+                groups[own] = own[np.arange(len(own)) * min(len(own), RUNS) // len(own)]
         return groups
 
     @property
@@ -75,6 +82,10 @@ class Lesson:
         lines = [f"Taught {len(self.classes)} classes from {len(self.examples)} pictures: {counts}."]
         if self.cuts:
             lines.append(f"Large pictures of a passing class were cut into tiles of {self.size[0]} x {self.size[1]}.")
+        for name in self.classes:
+            own = [item for item in self.examples.items if item.label == name]
+            if own[0].filmed and len({item.path for item in own}) == 1:
+                lines.append(f"All of '{name}' is one video, so its accuracy holds only for that take; add another.")
         return lines
 
     def what_passes(self) -> str:

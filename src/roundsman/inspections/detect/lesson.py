@@ -9,12 +9,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from roundsman.backbones import FAST
 from roundsman.datasets.boxes import BoxSet, read_box_set
 from roundsman.datasets.folders import is_good
 from roundsman.datasets.splits import assign_folds
 from roundsman.errors import RoundsmanError
 from roundsman.geometry import Boxes, Layout
 from roundsman.inspections.detect.decoding import FAINTEST
+from roundsman.inspections.detect.familiarity import Familiarity
 from roundsman.inspections.detect.framing import Framing
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.modelfile import Teaching
@@ -34,6 +36,7 @@ class Lesson:
     taught: BoxSet
     left_out: BoxSet
     passing: tuple[bool, ...]
+    familiarity: Familiarity
 
     @classmethod
     def read(cls, data: Path, good: Iterable[str], held_out: Collection[Path] | None, seed: int) -> Lesson:
@@ -49,7 +52,9 @@ class Lesson:
                 f"{data}: has {count} pictures with boxes; a detector needs {LEAST_PICTURES}, and 50 are better"
             )
         passing = tuple(is_good(label, good) for label in everything.classes)
-        return cls(data, everything, *_leave_out(everything, seed), passing)
+        return cls(
+            data, everything, *_leave_out(everything, seed), passing, Familiarity.learn(FAST.open(), everything, seed)
+        )
 
     def framing(self) -> Framing:
         return Framing.choose([item.size for item in self.everything.examples.items], self.everything.truth)
@@ -80,6 +85,7 @@ class Lesson:
             f"{right} of {right + missed} boxes found, {false} false; mAP50 {tally.mean_average_precision()[0]:.2f}.",
         ]
         teaching = Teaching.of(everything.examples, summary)
+        model = replace(model, fast=FAST.open(), familiarity=self.familiarity)
         return replace(model, layout=layout, teaching=teaching, passing=self.passing, threshold=threshold)
 
 

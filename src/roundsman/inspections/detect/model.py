@@ -13,6 +13,7 @@ from roundsman.frames import Frame, Pixels, resize
 from roundsman.frames.health import unusable
 from roundsman.geometry import Box, Boxes
 from roundsman.inspections.detect.decoding import candidates, merge
+from roundsman.inspections.detect.familiarity import Familiarity, describe
 from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number
@@ -20,6 +21,7 @@ from roundsman.result import Finding, Result, Verdict, ZoneResult
 
 LEAST_DETAIL = 0.4  # of the size that teaching saw: in a smaller picture the objects may be too small to find
 SEAM_PX = 3  # a box this close to a window's inner edge is cut by it; the next window holds it whole
+UNLIKE = "the picture is unlike those taught, so a fault in it might not be found"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,6 +39,7 @@ class Detector(Model):
     threshold: float
     least_side: float  # of a square with the area of the smallest teaching picture, or of the working one
     example: Pixels
+    familiarity: Familiarity | None = None  # of what `fast` sees
 
     def locate(self, pixels: Pixels, threshold: float | None = None) -> Boxes:
         """Every object that scores above the threshold and lies where the model is to look, the surest first."""
@@ -81,14 +84,22 @@ class Detector(Model):
             )
             (others if verdict else faults).append(finding)
         zones = []
+        failed = {finding.zone for finding in faults}
+        strange = len(failed) < max(1, len(self.layout.zones)) and self._strangeness(frame.pixels) > 1
+        clear = Verdict.UNKNOWN if strange else Verdict.PASS
         for zone in self.layout.zones:
             worst = next((finding for finding in faults if finding.zone == zone.name), None)
-            verdict, score, name = (Verdict.FAIL, worst.score, worst.label) if worst else (Verdict.PASS, None, None)
+            verdict, score, name = (Verdict.FAIL, worst.score, worst.label) if worst else (clear, None, None)
             zones.append(ZoneResult(zone.name, verdict, score, self.threshold, name))
         findings = (*faults, *others)
+        if strange and not faults:
+            return Result.unknown(UNLIKE, findings=findings, zones=tuple(zones))
         label, score = (findings[0].label, findings[0].score) if findings else (None, None)
         verdict = Verdict.FAIL if faults else Verdict.PASS
         return Result(verdict, label=label, score=score, findings=findings, zones=tuple(zones))
+
+    def _strangeness(self, pixels: Pixels) -> float:
+        return float(self.familiarity.strangeness(describe(self.fast, pixels))) if self.familiarity and self.fast else 0
 
     def _outputs(self, window: Pixels) -> list[NDArray[Any]]:
         assert self.fast
@@ -111,13 +122,14 @@ class Detector(Model):
             "least_side": self.least_side,
         }
         networks = {"fast": self.fast, "strong": self.strong, "head": self.head}
-        return Contents(settings, {"example": self.example}, {name: n.graph for name, n in networks.items() if n})
+        arrays = {"example": self.example, **(self.familiarity.to_arrays() if self.familiarity else {})}
+        return Contents(settings, arrays, {name: n.graph for name, n in networks.items() if n})
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
         settings = stored.contents.settings
         networks = {name: open_network(graph) for name, graph in stored.contents.graphs.items()}
-        return cls(
+        model = cls(
             layout=stored.layout,
             teaching=stored.teaching,
             classes=tuple(map(str, settings["classes"])),
@@ -129,4 +141,7 @@ class Detector(Model):
             threshold=stored_number(settings["threshold"], 0, 1),
             least_side=stored_number(settings["least_side"]),
             example=stored.contents.arrays["example"],
+            familiarity=Familiarity.from_arrays(stored.contents.arrays),
         )
+        stored_number(model._strangeness(model.example))
+        return model

@@ -46,7 +46,7 @@ def _judge(frame: Frame, hints: Hints, detector: Detector | None, explain: bool)
         return Result.unknown(cause)
     if detector is None:
         dials = read_dials(frame.pixels, hints)
-    elif (seen := detector.judge(frame)).verdict is Verdict.UNKNOWN:
+    elif (seen := detector.judge(frame)).verdict is Verdict.UNKNOWN and not seen.findings:
         return seen
     else:
         faces = faces_in(frame.pixels, [(each.box, each.score or 0.0) for each in seen.findings])

@@ -1,17 +1,18 @@
 """The taught floor, and what one frame shows of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from roundsman.frames import Frame
-from roundsman.frames.alignment import Matrix
+from roundsman.frames.alignment import Alignment, Matrix
 from roundsman.frames.frame import Pixels, resize, to_grey
 from roundsman.frames.health import unusable
 from roundsman.inspections.leak import compare, puddles
 from roundsman.inspections.leak.compare import Floats
+from roundsman.inspections.leak.doubts import BLURRED, FLOODED, LEAST_SHARPNESS, darkened_alone, sharpness
 from roundsman.inspections.leak.pools import may_be_flooded, with_pools
 from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
 from roundsman.inspections.leak.puddles import Puddle
@@ -24,6 +25,7 @@ WHITE_LEVEL = 251
 OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not leave
 TEXTURED = 0.012  # deviation of log brightness; less may be the noise of a single teaching frame
 TEXTURE_GONE = 0.15  # dim light and noise reduction leave well over this share of it
+LEAST_DETAIL = 0.5  # of the size that the floor is worked on at
 MOST_UNSEEN = 0.3  # of a zone; a person or a pallet takes less, and the rest of the floor can still pass
 
 MOVED = "the camera has moved; turn it back, or teach the new view"
@@ -99,16 +101,33 @@ class Floor:
 
     def sight(self, frame: Frame, cut: Pixels | None = None) -> Sighting | str:
         """What a frame shows of the floor, or why it shows nothing. `cut` saves cutting it again."""
+        if frame.width < LEAST_DETAIL * self.view.cut_size[0] * self.view.size[0] / self.view.box.width:
+            return "at {} x {} the picture is too small to show a puddle".format(*frame.size)
         if not self.view.has_shape_of(frame.size):
             return "the picture is {} x {}, not the shape of the taught {} x {}".format(*frame.size, *self.view.size)
         if fault := unusable(frame.pixels):
             return fault
         cut = self.view.cut(frame.pixels) if cut is None else cut
-        pose = self.nearest_look(cut).landmarks.locate(frame.pixels)
+        landmarks = self.nearest_look(cut).landmarks
+        seen = to_grey(resize(frame.pixels, *landmarks.size))
+        pose = landmarks.locate(seen)
         if pose.lost:
             dark = np.median(to_grey(cut)) < DARK_LEVEL
             return "the floor is too dark" if dark else LOST
-        return self.sight_cut(cut, pose, frame.size)
+        sighting = self.sight_cut(cut, pose, frame.size)
+        if sighting.puddles and not self.view.layout.zones[1:]:  # it fails whatever else is in doubt
+            return sighting
+        if sharpness(sighting.cut, sighting.dry) < LEAST_SHARPNESS:
+            unseen = ~puddles.union(sighting.puddles, sighting.watched)  # so that no leak is seen to dry
+            return replace(sighting, doubts=dict.fromkeys(self.view.zones, BLURRED) | sighting.doubts, unseen=unseen)
+        seen = seen if pose.motion is None else Alignment(pose.motion[:2], 1).undo(seen)
+        if darkened_alone(seen, landmarks.taught, self._in_overview):
+            return replace(sighting, doubts=dict.fromkeys(self.view.zones, FLOODED) | sighting.doubts)
+        return sighting
+
+    @cached_property
+    def _in_overview(self) -> Mask:
+        return self.view.layout.mask(*self.looks[0].landmarks.size)
 
     def nearest_look(self, cut: Pixels) -> Look:
         return min(self.looks, key=lambda look: lighting_gap(cut, look.cut)) if self.looks[1:] else self.looks[0]
@@ -145,7 +164,7 @@ class Floor:
                 cause = max(causes, key=lambda cause: np.count_nonzero(causes[cause] & zone))
                 doubts[name] = f"{share:.0%} of {f'zone {name!r}' if name else 'the floor'} is {cause}"
             elif flooded:
-                doubts[name] = "much of the floor has darkened behind a sharp edge: a flood, or a hard shadow"
+                doubts[name] = FLOODED
         placement = motion @ view.placement(view.map_size, size)
         grey = compare.is_grey(cut)
         return Sighting(

@@ -191,7 +191,7 @@ class ThermalSurvey:
         coolest_c = (
             coolest_ambient(celsius, ambient_c) if self.ambient_c is None and not self.ambient_zone else ambient_c
         )
-        unsure = f"the air may be at {ambient_c:.0f} {UNIT}, or something hot may fill the view; give the ambient temperature"
+        unsure = f"the air may be at {ambient_c:.0f} {UNIT}, or something hot may fill the view; give the ambient"
 
         def checked(finding: Finding) -> Finding:
             if finding.verdict is not Verdict.PASS or finding.value is None:
