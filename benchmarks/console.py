@@ -109,8 +109,8 @@ def load(site: Served, name: str, before: dict[str, float], started: float) -> N
     row(f"{name}, {spent_s:.0f} s", f"{late:.0f} of {due:.0f} rounds late or missed; the site used {cores:.2f} cores")
 
 
-def hundred(folder: Path, visit: Browsers) -> None:
-    with simulated_plant(folder) as plant:
+def hundred(folder: Path, visit: Browsers, every: str) -> None:
+    with simulated_plant(folder, every) as plant:
         write_month(folder, "gauge-1")
         with Served(folder) as site:
             eventually(lambda: all_good(site), 300)
@@ -150,10 +150,11 @@ def one_point(folder: Path, visit: Browsers) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="not needed")
-    parser.parse_args()
+    parser.add_argument("--every", default="2s", help="how often each of the 100 points is inspected")
+    every = parser.parse_args().every
     heading("The console", "Measure", "Figure")
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         browsers = Browsers(browser)
         one_point(Path(scratch) / "one", browsers)
-        hundred(Path(scratch) / "hundred", browsers)
+        hundred(Path(scratch) / "hundred", browsers, every)
         assert not browsers.problems, browsers.problems

@@ -105,6 +105,7 @@ def test_an_alarm_from_raising_to_each_answer_on_a_phone(site, visit):
     banner.get_by_role("alert").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Hall A, pump 3")
     assert shown(page.get_by_alt_text("What raised it")) and shown(page.get_by_alt_text("Last good picture"))  # noqa: PT018
+    assert page.request.get(page.get_by_role("link", name="Evidence").get_attribute("href")).ok
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     connected(page).get_by_label("Note (optional)").fill("On my way")

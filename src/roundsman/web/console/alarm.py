@@ -1,14 +1,18 @@
 """One alarm: where to go, what was seen, and answering it."""
 
+from contextlib import suppress
 from functools import partial
 
 from nicegui import ui
 
+from roundsman.errors import NotFoundError
 from roundsman.limits import MAX_NOTE_LENGTH
 from roundsman.records import Alarm, Cause, Judgement, State
 from roundsman.site import history
-from roundsman.site.store import StoreError
+from roundsman.site.store import Store, StoreError
 from roundsman.site.store.alarms import read_journal
+from roundsman.site.store.pictures import pictures_of
+from roundsman.site.store.results import read_result
 from roundsman.site.users import Role
 from roundsman.web.console import answers, journal, names, pages, parts
 from roundsman.web.console.lists import paged_table
@@ -26,8 +30,11 @@ async def show(visit: Visit) -> None:
         alarm = look()
         return alarm.result_id, alarm.since
 
+    async def evidence(_: object) -> None:
+        await _evidence(visit, await visit.read(look))
+
     await visit.follow(look, partial(_headline, visit), UPDATE_EVERY_S)
-    await visit.follow(pictured, lambda key: _evidence(visit, alarm_id, f"{key[0]}-{key[1]}"), classes="columns")
+    await visit.follow(pictured, evidence, classes="columns")
     with parts.box("columns"):
         with parts.panel(t("Answer"), "" if visit.can(Role.OPERATOR) else "not-permitted"):
             await _answering(visit, alarm_id)
@@ -45,25 +52,41 @@ def _headline(visit: Visit, alarm: Alarm) -> None:
         answers.badges(visit, alarm)
 
 
-async def _evidence(visit: Visit, alarm_id: int, version: str) -> None:
-    """`version` makes the browser fetch the pictures again when the alarm has newer ones."""
-    t = visit.t
+async def _evidence(visit: Visit, alarm: Alarm) -> None:
+    t, store, base = visit.t, visit.site.store, f"/api/v1/alarms/{alarm.id}"
     try:
-        views = await visit.read(history.evidence_views, visit.site.store, alarm_id)
+        views = await visit.read(history.evidence_views, store, alarm.id)
+        # The version makes the browser fetch the pictures again when the alarm has newer ones.
+        paths = {view: f"{base}/evidence/{view}?v={alarm.result_id}-{alarm.since}" for view in views}
+        raising = await visit.read(_outlined, store, alarm.result_id) or paths.get("drawn")
     except StoreError as error:
         parts.note(visit.said(str(error)), "unknown")
         return
-    for view, title in (("drawn", t("What raised it")), ("good", t("Last good picture"))) if views else ():
-        with parts.panel(title, "evidence") as beside:
-            if view not in views:
-                parts.empty(t("There is no picture."), "hide_image")
-                continue
-            path = f"/api/v1/alarms/{alarm_id}/evidence/{view}?v={version}"
-            with ui.link(target=path, new_tab=True):
-                parts.picture(path, title)
-            if view == "drawn" and "raw" in views:
-                with beside:
-                    ui.link(t("Original file"), f"/api/v1/alarms/{alarm_id}/original")
+    if views:
+        with parts.panel(t("What raised it"), "evidence") as beside:
+            _picture(visit, raising, t("What raised it"))
+            if "drawn" in paths:
+                with beside.classes("q-gutter-x-sm"):
+                    ui.link(t("Evidence"), paths["drawn"], new_tab=True)
+                    ui.link(t("Original file"), f"{base}/original")
+        with parts.panel(t("Last good picture"), "evidence"):
+            _picture(visit, paths.get("good"), t("Last good picture"))
+
+
+def _outlined(store: Store, result_id: int | None) -> str | None:
+    """The frame with outlines alone compares best with the good one. An alarm may outlive the result that it needs."""
+    with suppress(NotFoundError):
+        if result_id and pictures_of(store, [result_id]):
+            return f"/pictures/results/{read_result(store, result_id).id}?size=large"
+    return None
+
+
+def _picture(visit: Visit, path: str | None, title: str) -> None:
+    if path is None:
+        parts.empty(visit.t("There is no picture."), "hide_image")
+        return
+    with ui.link(target=path, new_tab=True):
+        parts.picture(path, title)
 
 
 async def _answering(visit: Visit, alarm_id: int) -> None:
@@ -114,7 +137,7 @@ def _details(visit: Visit, alarm: Alarm) -> None:
             (t("Alarm"), f"#{alarm.id} · {t(names.CAUSES[alarm.cause])}"),
             (t("Point") if alarm.cause.is_of_points else t("Name"), alarm.subjects[0] * (len(alarm.subjects) == 1)),
             (t("Camera"), alarm.camera if len(alarm.subjects) == 1 else None),
-            (t("Reading"), names.amount(alarm.value, alarm.unit)),
+            (t("Reading"), names.amount(names.reading_of(alarm), alarm.unit)),
             (t("Raised"), visit.time(alarm.raised_at)),
             (t("Cleared"), t("It still stands") if alarm.active else visit.time(alarm.cleared_at)),
             (t("Acknowledged"), f"{visit.time(seen)} · {alarm.acknowledged_by}" if seen else None),

@@ -9,7 +9,11 @@ from nicegui import ui
 INK, MUTED, GRID, FAIL, UNKNOWN = "#33414f", "#5d6873", "#e6e9ec", "#cc2b2b", "#7a4bb0"
 SERIES = (INK, "#2f86d6", "#1fa187", "#a1795a", "#9aa5b1", "#7cc4e8")  # none of them an alarm's colour
 VALUE_AXIS = {"type": "value", "scale": True, "splitLine": {"lineStyle": {"color": GRID}}}
-TIME_AXIS = {"type": "time", "axisLabel": {"hideOverlap": True}, "axisLine": {"lineStyle": {"color": "#b4bcc4"}}}
+TIME_AXIS = {
+    "type": "time",
+    "axisLabel": {"hideOverlap": True},
+    "axisLine": {"onZero": False, "lineStyle": {"color": "#b4bcc4"}},
+}
 
 
 def wall_ms(moment: float, zone: ZoneInfo) -> int:

@@ -1,12 +1,14 @@
 """Who did what."""
 
+from contextlib import suppress
 from datetime import date
 
 from nicegui import ui
 
-from roundsman.errors import RoundsmanError
+from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.site.report import day_span
 from roundsman.site.store.alarms import Entry, read_journal
+from roundsman.site.store.paging import Page
 from roundsman.web.console import names, parts
 from roundsman.web.console.lists import paged_table
 from roundsman.web.console.pages import with_query
@@ -16,18 +18,29 @@ from roundsman.web.console.visit import Visit
 async def show(visit: Visit) -> None:
     t, day = visit.t, chosen_day(visit)
     start, end = day_span(visit.site.settings.site, day) if day else (None, None)
+    subjects: dict[int, str] = {}
     with parts.heading(t("Journal"), t("Each step of each alarm, and each change to the site.")):
         day_picker(visit, day)
 
+    def fetch(cursor: str | None) -> Page[Entry]:
+        page = read_journal(visit.site.store, start=start, end=end, limit=50, cursor=cursor)
+        for key in {entry.alarm_id for entry in page.items if entry.alarm_id} - subjects.keys():
+            with suppress(NotFoundError):
+                subjects[key] = visit.site.alarms.get(key).subjects[0]
+        return page
+
     def with_alarm(entry: Entry) -> list[parts.Cell]:
-        alarm = parts.link(f"#{entry.alarm_id}", f"/alarms/{entry.alarm_id}") if entry.alarm_id else ""
-        return [*cells(visit, entry), alarm]
+        key = entry.alarm_id or 0
+        return [
+            *cells(visit, entry),
+            parts.link(f"#{key} {subjects[key]}", f"/alarms/{key}") if key in subjects else "",
+        ]
 
     with parts.panel():
         await paged_table(
             visit,
             [t("Time"), t("What"), t("Who"), t("Note"), t("Alarm")],
-            lambda cursor: read_journal(visit.site.store, start=start, end=end, limit=50, cursor=cursor),
+            fetch,
             with_alarm,
             t("Nothing is recorded."),
         )

@@ -54,7 +54,7 @@ def mount(app: FastAPI, site: Site, more: Sequence[Page], simulated: bool) -> No
         show_welcome_message=False,
     )
     # NiceGUI's own wrapper walks gc.get_objects(), which makes tuple() fail in any thread that is inspecting just then.
-    app.router.lifespan_context = lambda _: gui.router.lifespan_context(gui)
+    app.router.lifespan_context = lambda _: gui.router.lifespan_context(gui)  # type: ignore[assignment]
     # As the last resort and not a route, the console leaves the API its own answers to a wrong path or method.
     app.router.routes.pop()
     app.router.default = Gate(site, gui, app.router.default)

@@ -80,7 +80,7 @@ def share(count: int, whole: int) -> str:
     return f"{1000 * count // whole / 10:g}%" if whole else "—"
 
 
-def reading_of(item: Result | Finding) -> float | None:
+def reading_of(item: Result | Finding | Alarm) -> float | None:
     """A leak's area in pixels is for trends; a person wants to read "wet"."""
     return None if item.unit == "px" else item.value
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -15,7 +16,8 @@ from roundsman.web.console import parts
 from roundsman.web.console.tiles import RECENT, STANDINGS, Seen, spark_of, survey_of, tile_of
 from roundsman.web.console.visit import Visit
 
-UPDATE_EVERY_S = 0.5
+LOOK_EVERY_S = 0.15  # for a change among the alarms
+UPDATE_EVERY_S = 0.7
 PAGE_TILES, MOST_TILES = 120, 600
 
 
@@ -26,6 +28,7 @@ class Tiles(ui.element):
         super().__init__()
         self._visit, self._survey = visit, survey_of(visit.site)
         self._sent: dict[str, object] = {}
+        self._looked: object = None
         self._layout: dict[str, Any] = {}
 
     def arrange(self, points: Sequence[Seen]) -> tuple[Sequence[Seen], dict[str, Any]]:
@@ -33,11 +36,13 @@ class Tiles(ui.element):
 
     async def start(self) -> None:
         self.props["first"] = await self._visit.read(self._changes)
-        self._visit.every(UPDATE_EVERY_S, self._send)
+        self._visit.every(LOOK_EVERY_S, self._send)
 
     async def _send(self) -> None:
-        if changes := await self._visit.read(self._changes):
-            self.run_method("take", changes)
+        if (now := (self._visit.site.recorder.alarms, time.monotonic() // UPDATE_EVERY_S)) != self._looked:
+            self._looked = now
+            if changes := await self._visit.read(self._changes):
+                self.run_method("take", changes)
 
     def _changes(self) -> dict[str, Any]:
         shown, layout = self.arrange(self._survey.points())
@@ -85,10 +90,14 @@ class Overview(Tiles, component="elements/overview.js", dependencies=["elements/
         shown = points[: self._most]
         groups: dict[str | None, list[str]] = {}
         for seen in shown:
-            groups.setdefault(None if seen.rank else seen.status.area, []).append(seen.status.name)
+            groups.setdefault(seen.group, []).append(seen.status.name)
+        sizes = Counter(seen.group for seen in points)
         titles = {None: t("Needs attention"), "": t("No area")}
         return shown, {
-            "groups": [{"key": key, "title": titles.get(key, key), "names": each} for key, each in groups.items()],
+            "groups": [
+                {"key": key, "title": titles.get(key, key), "names": each, "size": sizes[key]}
+                for key, each in groups.items()
+            ],
             "counts": [(key, t(name), counts[key]) for key, name in STANDINGS.items() if counts[key] or key == wanted],
             "areas": sorted(filter(None, areas)),
             "rest": t("Showing {n} of {m} points.", n=len(shown), m=len(points)) if len(points) > len(shown) else "",

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
-from roundsman.records import PointStatus, Quality, Record, State
+from roundsman.records import EMPTY, PointStatus, Quality, Record, State
 from roundsman.result import Verdict
 from roundsman.settings import PRIORITIES
 from roundsman.site.events import Event
@@ -50,6 +50,11 @@ class Seen:
     status: PointStatus
     standing: Standing
     rank: int  # the higher, the sooner it should be looked at; 0 for one that stays with its area
+
+    @property
+    def group(self) -> str | None:
+        """Its area, or None while it needs attention."""
+        return None if self.rank else self.status.area
 
 
 class Survey:
@@ -121,11 +126,16 @@ def tile_of(status: PointStatus, words: Words) -> dict[str, Any]:
     icon = QUALITY_ICONS.get(status.quality, ICONS[tone])
     if result is None:
         state, reading, why = t(names.QUALITIES[status.quality]), "—", words.said(status.reason)
+        if status.reason == EMPTY:
+            state, icon = t("No part"), "crop_free"
     else:
-        state, why = t(names.VERDICTS[result.verdict]), words.said(result.reason)
+        worst = next((each for each in result.findings if (each.verdict or result.verdict) is Verdict.FAIL), None)
+        grade = ": ".join(filter(None, (worst.zone, words.said(worst.grade)))) if worst and worst.grade else ""
+        state, why = t(names.VERDICTS[result.verdict]), words.said(result.reason) or grade
         reading = number(names.reading_of(result)) or words.said(result.label) or state
     if alarm:
-        tone, why = alarm.priority, why if result is None else words.said(alarm.message)
+        # The alarm's own message holds the reading that raised it, which would contradict the present one.
+        tone, why = alarm.priority, why or t("Since {time}", time=words.clock(alarm.raised_at))
         icon = ICONS[tone]
         state = t("{priority} alarm", priority=t(names.PRIORITIES[alarm.priority])) + ("" if result else f" · {state}")
     flags = {

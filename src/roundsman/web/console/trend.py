@@ -87,6 +87,7 @@ def _numbers(site: Site, name: str, start: float, end: float, words: Words) -> d
         )
     unit = "°C" if plan.kind == "thermal" else latest.result.unit if latest else None
     axis = charts.VALUE_AXIS | {"name": unit or "", "boundaryGap": ["15%", "10%"], "nameGap": 10}
+    axis |= {} if measures else {"scale": False, "boundaryGap": [0, "10%"]}
     return {
         "yAxis": [axis, {"type": "value", "show": False, "min": 0, "max": 1}],
         "series": series,

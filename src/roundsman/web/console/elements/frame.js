@@ -10,7 +10,7 @@ export default {
   props: { fixed: Object, words: Object, first: Object },
   emits: ["acknowledge"],
   data() {
-    return { now: this.first, lost: false, open: false, blocked: false, silenced: silenced() };
+    return { now: this.first, lost: false, open: false, blocked: false, justChanged: false, silenced: silenced() };
   },
   template: `
     <header class="frame">
@@ -50,7 +50,7 @@ export default {
         <div class="line">
           <a v-if="now.more" class="more" href="/alarms">{{ now.more }}</a>
           <button v-if="sounding && !blocked" @click="silence">{{ words.silence }}</button>
-          <button v-if="fixed.mayAnswer && !now.top.seen" :key="now.top.id" class="main" @click="$emit('acknowledge', now.top.id)">{{ words.acknowledge }}</button>
+          <button v-if="fixed.mayAnswer && !now.top.seen" :disabled="justChanged" class="main" @click="$emit('acknowledge', now.top.id)">{{ words.acknowledge }}</button>
         </div>
       </div>
       <div v-else class="banner calm" data-icon="notifications_none">{{ words.calm }}</div>
@@ -63,6 +63,12 @@ export default {
     },
   },
   watch: {
+    // The second half of a double click must not acknowledge the next alarm unread.
+    "now.top.id"() {
+      this.justChanged = true;
+      clearTimeout(this.settling);
+      this.settling = setTimeout(() => (this.justChanged = false), 700);
+    },
     lost(lost) {
       document.body.classList.toggle("is-lost", lost);
       if (lost) this.play("lost");

@@ -1,12 +1,13 @@
-// A point's latest picture. Only pictures that can be seen are fetched, one at a time and at a modest rate,
+// A point's latest picture. Only pictures that can be seen are fetched, and at a modest rate,
 // since each costs the server a decoding. One that is missing, or whose point has just changed state, goes first.
 const ROUTINE_EVERY_MS = 250; // for the whole page
 const SAME_EVERY_MS = 1000; // for any one picture
+const MOST_AT_ONCE = 3; // a browser has six connections, and links must still open
 const GIVE_UP_MS = 15000;
 
 const visible = new Set();
 const pictures = new WeakMap();
-let busy = false;
+const fetching = new Set();
 let routineAt = 0;
 
 const observer = new IntersectionObserver((entries) => {
@@ -15,16 +16,19 @@ const observer = new IntersectionObserver((entries) => {
 });
 
 async function fetchNext() {
-  if (busy || document.hidden || document.body.classList.contains("is-lost")) return;
+  if (fetching.size >= MOST_AT_ONCE || document.hidden || document.body.classList.contains("is-lost")) return;
   const now = performance.now();
-  const due = [...visible].filter((each) => each.stamp && each.asked !== each.wanted && now - each.askedAt > SAME_EVERY_MS);
+  const isDue = (each) => each.stamp && each.asked !== each.wanted && now - each.askedAt > SAME_EVERY_MS && !fetching.has(each);
+  const due = [...visible].filter(isDue);
   const urgent = due.find((each) => each.askedIn !== each.mood);
   const next = urgent ?? (now - routineAt > ROUTINE_EVERY_MS && due.sort((a, b) => a.askedAt - b.askedAt)[0]);
   if (!next) return;
   if (!urgent) routineAt = now;
-  busy = true;
-  await next.fetch();
-  busy = false;
+  fetching.add(next);
+  const fetched = next.fetch();
+  fetchNext();
+  await fetched;
+  fetching.delete(next);
   fetchNext();
 }
 setInterval(fetchNext, 100);

@@ -31,7 +31,7 @@ const Group = {
   props: { group: Object, tiles: Object, columns: Number, recent: Number },
   template: `
     <section :class="{ attention: group.key === null }" :style="{ '--span': group.key === null ? columns : Math.min(columns, group.names.length) }">
-      <h2 class="cut">{{ group.title }} <span class="muted">{{ group.names.length }}</span></h2>
+      <h2 class="cut">{{ group.title }} <span class="muted">{{ group.size }}</span></h2>
       <tile v-for="name in group.names" :key="name" :tile="tiles[name]" :recent="recent" />
     </section>`,
 };
