@@ -6,7 +6,20 @@ import sys
 
 from benchmarks.harness import describe_machine
 
-JOBS = ("steel", "parts", "gauges", "leaks", "thermal", "detect", "cameras", "lines", "console", "outputs")
+JOBS = (
+    "steel",
+    "parts",
+    "gauges",
+    "leaks",
+    "thermal",
+    "detect",
+    "methods",
+    "cameras",
+    "lines",
+    "console",
+    "outputs",
+    "teaching",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", help="the folder of public data sets; see docs/benchmarks/README.md")

@@ -68,7 +68,9 @@ def press(page, name):
 def drop(page, *files):
     """Each is a name and its contents."""
     given = [{"name": name, "mimeType": "application/octet-stream", "buffer": data} for name, data in files]
-    page.locator(".drop input").set_input_files(given)
+    with page.expect_file_chooser() as asked:
+        page.locator(".drop").click()
+    asked.value.set_files(given)
 
 
 def give(page, pictures):

@@ -186,7 +186,7 @@ class Gallery:
                 self._changes += 1  # which puts a refused tick back
 
         t = self._visit.t
-        field = ui.checkbox(t("{name} passes", name=label_words(self._visit, label)), value=lesson.passes(label))
+        field = ui.checkbox(t("Let {name} pass", name=label_words(self._visit, label)), value=lesson.passes(label))
         field.on_value_change(lambda: self._visit.act(Role.ADMIN, put)).props("dense").set_enabled(not is_good(label))
 
     def _card(self, example: Example, boxes: int, is_doubted: bool) -> None:

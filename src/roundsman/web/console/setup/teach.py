@@ -158,7 +158,7 @@ class TeachPage:
             parts.text(t("Each model that is taught here is kept, and can be put back."), "muted")
             return
         parts.table(
-            (t("Version"), t("Taught"), t("By"), t("Shown in results as"), ""),
+            (t("Version"), t("Taught"), t("By"), t("Digest"), ""),
             (
                 (
                     *(str(each.number), visit.time(each.time, seconds=False), each.by or t("Taught elsewhere")),
