@@ -142,7 +142,7 @@ def gauges(data: Path) -> Job:
             boxes = np.array([each.box for each in photos if each.picture == picture]) / (read_frame(picture).size * 2)
             rows = np.column_stack([0 * boxes[:, 0], (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])
             np.savetxt(link.with_suffix(".txt"), rows, "%g")
-    methods = [Method("default"), Method("yolov2-resnet50", {"method": "yolov2", "backbone": "resnet50", "epochs": 50})]
+    methods = [Method("default"), Method("yolov2-resnet50", {"method": "yolov2", "backbone": "resnet50", "epochs": 25})]
     held_out = sorted({links[photo.picture] for photo in photos if photo.half == HALVES[1]})
     return Job("gauges", "Dial boxes: the held-out half", "detect", folder, [held_out], methods)
 
@@ -152,7 +152,7 @@ def connectors(data: Path) -> Job:
     methods = [
         Method("default"),
         Method("finetune", {"method": "finetune", "epochs": 40}),
-        Method("yolov2", {"method": "yolov2", "epochs": 40}, splits=1),
+        Method("yolov2", {"method": "yolov2", "epochs": 30}, splits=1),
     ]
     return Job("connectors", "Hot connectors: three folds by group", "detect", root, connector_folds(root), methods)
 

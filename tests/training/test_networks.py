@@ -27,7 +27,7 @@ def test_yolo_has_its_23_convolutions_and_a_13_by_13_grid():
     assert sum(each.numel() for each in network.parameters()) == pytest.approx(51e6, rel=0.01)
 
 
-def test_yolos_input_changes_size_every_ten_batches_and_its_boxes_follow():
+def test_yolos_input_changes_size_every_ten_batches_until_near_the_end():
     window = np.zeros((416, 416, 3), np.uint8), Boxes.labelled([[0, 0, 208, 416]], [0])
     lesson = SimpleNamespace(window=lambda *_: window, size=(416, 416))
     course = detectors._Course(yolo.Yolo, 1, lesson, Run(YOLO.schedule, 0, ""))
@@ -35,6 +35,7 @@ def test_yolos_input_changes_size_every_ten_batches_and_its_boxes_follow():
     sides = np.reshape([len(pixels) for pixels, _ in batches], (20, 10))
     assert set(sides.flat) == {224, 320, 416}
     assert (sides == sides[:, :1]).all()
+    assert {len(course.batch([0], None, step)[0][0]) for step in range(480, 600)} == {416}
     np.testing.assert_allclose([boxes.xyxy[0, 3] for _, boxes in batches], sides.ravel(), rtol=1e-5)
 
 

@@ -29,6 +29,7 @@ Window = tuple[Pixels, Boxes]
 HEAD_WIDTH = 96
 SAMPLED_WINDOWS = 8
 STEPS_A_SIZE = 10
+RESIZED_SHARE = 0.8  # the run ends at the size that inspects, so that batch normalisation keeps its statistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,9 @@ class _Course:
     run: Run
 
     def batch(self, picks: NDArray[np.intp], rng: np.random.Generator, step: int) -> list[Window]:
-        windows = [self.lesson.window(rng, number, step / self.run.schedule.steps(self.count)) for number in picks]
-        if not self.network.sides:
+        progress = step / self.run.schedule.steps(self.count)
+        windows = [self.lesson.window(rng, number, progress) for number in picks]
+        if not self.network.sides or progress >= RESIZED_SHARE:
             return windows
         side = int(np.random.default_rng([self.run.seed, 3, step // STEPS_A_SIZE]).choice(self.network.sides))
         return [(resize(p, side, side), boxes.moved(np.divide(side, self.lesson.size))) for p, boxes in windows]
