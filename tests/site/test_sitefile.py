@@ -71,6 +71,12 @@ def test_a_mistake_is_refused_with_its_place(tmp_path, dial, old, new, message):
     assert "hunter2" not in str(refusal.value)
 
 
+def test_moving_a_pin_leaves_the_camera_s_plan_as_it_was(tmp_path, dial):
+    edits = ("", "pin = [0.5, 0.5]\nlocation = 'Mast 12'", "limit_c = 80")
+    first, pinned, limited = (plan_site(tmp_path, SOUND.replace("MODEL", dial.model) + each).cameras for each in edits)
+    assert first == pinned != limited
+
+
 def test_limits_on_a_point_without_values_are_refused(tmp_path, steel):
     with pytest.raises(RoundsmanError, match="need a gauge or thermal point"):
         plan_site(tmp_path, SOUND.replace("MODEL", str(steel / "steel.rmodel")))

@@ -32,6 +32,14 @@ def test_a_session_ends_with_its_password_and_nothing_secret_is_stored(users, tm
     assert users.identify(session) is None
 
 
+def test_a_session_lasts_while_it_is_used(users, clock):
+    session, seen = users.log_in("shift-a", "correct horse", "here"), []
+    for days in (10, 10, 10, 15):
+        clock.now += days * 86400
+        seen.append(bool(users.identify(session)))
+    assert seen == [True, True, True, False]
+
+
 def test_guesses_are_throttled_by_address_and_by_name(users, clock):
     assert [users.log_in("shift-a", "guess", "there") for _ in range(5)] == [None] * 5
     for name, address in (("shift-a", "here"), ("nobody", "there")):

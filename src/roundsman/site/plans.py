@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from roundsman.errors import RoundsmanError
@@ -21,6 +21,8 @@ from roundsman.site.settings import Camera, Point, Settings
 from roundsman.site.sitefile import FILE_NAME, Problem, SettingsError, parse_settings, unset_variables
 
 VERSION_LENGTH = 12
+# What only the site uses is kept from watchers, so that changing it does not reconnect a camera.
+UNWATCHED = {"location": "", "area": None, "pin": None, "trial": False}
 
 Stamp = tuple[int, int, int] | None
 
@@ -138,6 +140,6 @@ def plan_site(folder: Path, text: str, shelf: ModelShelf | None = None) -> SiteP
     watched = defaultdict(list)
     for plan in points.values():
         if plan.settings.enabled:
-            watched[plan.settings.camera].append(plan)
+            watched[plan.settings.camera].append(replace(plan, settings=plan.settings.model_copy(update=UNWATCHED)))
     cameras = {name: CameraPlan(name, settings.cameras[name], folder, tuple(own)) for name, own in watched.items()}
     return SitePlan(text, settings, points, cameras, models)

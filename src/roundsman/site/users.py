@@ -24,7 +24,8 @@ from roundsman.site.store.alarms import Entry, write_events
 from roundsman.site.store.tables import tokens, users
 
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
-SESSION_S = 14 * 86400.0  # a control room's screen is rarely touched
+SESSION_S = 14 * 86400.0  # from its last use, so that a control room's screen never stops showing alarms
+RENEW_AFTER_S = 86400.0
 FREE_TRIES = 5
 # An address waits longer than a name, so that a stranger's guesses cannot keep the operator out for long.
 LONGEST_WAIT_S = {"address": 900.0, "name": 30.0}
@@ -154,8 +155,11 @@ class Users:
                 query = select(tokens).where(tokens.c.digest == digest, tokens.c.kind != "link")
                 if row := connection.execute(query).first():
                     known = Identity(row.name, Role(row.role)), row.expires_at or math.inf
+            if known and row and row.kind == "session" and 0 < known[1] - self._clock() < SESSION_S - RENEW_AFTER_S:
+                with self._store.write() as connection:
+                    connection.execute(update(tokens).filter_by(id=row.id).values(expires_at=self._clock() + SESSION_S))
         except StoreError:
-            if (known := self._known.get(digest)) is None:
+            if (known := known or self._known.get(digest)) is None:
                 raise
         if known is None or known[1] <= self._clock():
             self._known.pop(digest, None)

@@ -19,6 +19,7 @@ from roundsman.web.console.words import LANGUAGES, TAGS, Words, message
 
 STATIC = Path(__file__).parent / "static"
 LANGUAGE_COOKIE = "roundsman-language"
+COOKIE_S = 400 * 86400  # the most that browsers allow; it is the session that expires
 LINK_S = 86400.0
 FIRST_ADMIN = "the first admin's link"  # the name in such a link, which is good for nothing else
 USED_UP = message("This link has been used already, or is too old.")
@@ -130,7 +131,7 @@ def _signed_in(request: Request, token: str, wanted: str = "/") -> Response:
     answer = RedirectResponse(_own_path(wanted), 303)
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     # Lax, so that the link in a notification opens its alarm.
-    answer.set_cookie(cookie_name(request), token, int(SESSION_S), secure=secure, httponly=True, samesite="lax")
+    answer.set_cookie(cookie_name(request), token, COOKIE_S, secure=secure, httponly=True, samesite="lax")
     return answer
 
 
