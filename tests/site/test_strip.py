@@ -5,6 +5,8 @@ import io
 import json
 import pickle
 import time
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,9 +22,11 @@ from roundsman.site.judges import open_judge
 from roundsman.site.judges.judge import Occasion
 from roundsman.site.linesettings import Strip
 from roundsman.site.plans import plan_site
-from roundsman.site.settings import Point
-from roundsman.site.store.coils import delete_coils
+from roundsman.site.settings import Point, Storage
+from roundsman.site.store import Store
+from roundsman.site.store.coils import delete_coils, read_coils, read_marks, write_coils
 from roundsman.site.strip.blocks import Block
+from roundsman.site.strip.coil import Coil, CoilChange, Mark
 from roundsman.site.strip.seams import Seams
 from tests.served import Running, eventually, write_site
 
@@ -201,3 +205,18 @@ def test_settings_that_cannot_work_are_refused(tmp_path, steel, strip, url, caus
     folder = write_site(tmp_path, cameras={"line": {"url": url}}, points={"strip": point})
     with pytest.raises(roundsman.RoundsmanError, match=f"points.strip.strip.*{cause}"):
         plan_site(folder, (folder / "site.toml").read_text())
+
+
+def test_growing_marks_are_replaced_and_a_write_may_be_repeated_on_postgresql(tmp_path, postgres):
+    coil, short, long = Coil(2**40, "A", None, 1.0, 1.0), Mark("gap", 0.5, 1, 1.0), Mark("gap", 0.5, 2, 1.0)
+    pit = Mark("defect", 2.5, 2.6, 1.0, 10, 20, "pits", 0.9)
+    changes = [("strip", CoilChange(coil, *each)) for each in ((0, (short, pit)), (0, (long,)), (1, (pit,)))]
+    with closing(Store(tmp_path, Storage(database=postgres.new_database()))) as store:
+        for some in (changes[:1], changes[1:], changes[1:], [("strip", CoilChange(replace(coil, id=2**41), 0, ()))]):
+            with store.write() as connection:
+                write_coils(connection, some)
+        first = read_marks(store, "strip", coil.id, limit=1)
+        assert first.items + read_marks(store, "strip", coil.id, cursor=first.next).items == [long, pit]
+        assert read_coils(store, "strip", cursor=read_coils(store, "strip", limit=1).next).items == [coil]
+        delete_coils(store, 2.0)
+        assert read_marks(store, "strip", coil.id).items == []

@@ -50,7 +50,7 @@ class GaugeWall:
 def _painted(wall: GaugeWall, place: int, value: float) -> Pixels:
     size = WIDTH + 2 * MARGIN, HEIGHT + 2 * MARGIN
     clutter = random_backdrop(np.random.default_rng([wall.seed, place * (wall.differs == "surroundings")]), 256)
-    backdrop = np.ascontiguousarray(cv2.resize(clutter, (size[0], size[0]))[: size[1]])
+    backdrop = np.ascontiguousarray(cv2.resize(clutter, (size[0], size[0]))[: size[1]], np.uint8)
     cv2.rectangle(backdrop, (PIPE_X - 14, 300), (PIPE_X + 14, size[1]), (90, 95, 100), -1)
     if wall.differs == "tag":
         cv2.rectangle(backdrop, (470, 220), (630, 310), (235, 225, 120), -1)

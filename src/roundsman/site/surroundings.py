@@ -51,7 +51,7 @@ class Look:
 
     @cached_property
     def contrast(self) -> Floats:
-        return np.sqrt(np.maximum(_by_place(self.detail * self.detail), 0))
+        return np.asarray(np.sqrt(np.maximum(_by_place(self.detail * self.detail), 0)), np.float32)
 
     @property
     def marked(self) -> Places:

@@ -40,7 +40,7 @@ class Numerals:
     @classmethod
     def of(cls, dial: FixedDial) -> Numerals:
         radius = float(np.sqrt(abs(np.linalg.det(dial.sweep.plane[:, :2]))))
-        ink, to_dial = _ink(dial, dial.bare, radius), cv2.invertAffineTransform(dial.sweep.plane)
+        ink, to_dial = _ink(dial, dial.bare, radius), np.asarray(cv2.invertAffineTransform(dial.sweep.plane), float)
         rows, columns = np.indices(ink.shape)
         reach = np.linalg.norm(apply(to_dial, np.dstack([columns, rows]).reshape(-1, 2)), axis=1).reshape(ink.shape)
         printed = (ink > INK_SHARE * np.quantile(ink[reach < 1], 0.995)) & dial.watched
@@ -66,7 +66,7 @@ class Numerals:
         slip, clear = max(1, round(SLIP * self.radius_px)), np.ones(len(self.boxes), np.bool_)
         for angle in (needle_deg, self.dial.sweep.hidden_deg):
             clear &= True if angle is None else np.abs(near(self.angles_deg - angle)) > CLEAR_DEG
-        padded, likeness, strength = cv2.copyMakeBorder(ink, *[slip] * 4, cv2.BORDER_REPLICATE), [], []
+        padded, likeness, strength = np.pad(ink, slip, "edge"), [], []
         for box in (box for box, is_clear in zip(self.boxes, clear, strict=True) if is_clear):
             around = padded[box.y0 : box.y1 + 2 * slip, box.x0 : box.x1 + 2 * slip]
             likeness.append(

@@ -73,7 +73,7 @@ def _pairs(offsets: NDArray[np.float64], shift: NDArray[np.float64], play: float
 
 
 def warm_blobs(celsius: Celsius, watched: Mask, side_px: int) -> list[Box]:
-    """Things that might be connectors: thicker than a wire, smaller than `side_px`, sharp, and warmer than all around."""
+    """What might be connectors: thicker than a wire, smaller than `side_px`, sharp, and warmer than all around."""
     solid = cv2.morphologyEx(celsius, cv2.MORPH_OPEN, np.ones((WIRE_PX, WIRE_PX), np.uint8))
     # Walls, masts and the ground run on for further, one way or the other, and behind any wire that crosses them.
     whole = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((2 * WIRE_PX + 1,) * 2, np.uint8))

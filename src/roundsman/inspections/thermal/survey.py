@@ -170,7 +170,7 @@ class ThermalSurvey:
         return located
 
     def _corrected(self, finding: Finding, thermogram: Thermogram, ambient_c: float) -> Finding:
-        """At its own emissivity. One without a name keeps the camera's, and does not make the frame pass."""
+        """At its own emissivity. One without a name keeps the camera's."""
         own = self.emissivities.get(finding.zone or "")
         if own is None or finding.value is None:
             return finding

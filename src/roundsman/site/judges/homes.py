@@ -47,6 +47,8 @@ class Homes:
             self._homes += (places[[names.index(name) for name in self.names]] - self._homes) / self._frames
         elif self.line is None:
             self._homes, self._frames = places[np.argsort(places[:, 0])], 1
+            if names:  # it disagrees with those before
+                return None
         return f"learning which connector is which: {self._frames} of {AGREEING_FRAMES} frames agree"
 
     def _line(self, homes: Any) -> Line:

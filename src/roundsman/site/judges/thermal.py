@@ -83,7 +83,10 @@ class ThermalJudge(Judge):
                 excuses.append(f"{low}, so a loose connector would be cool too")
         if self._homes:
             learning = self._homes.learn(result.findings, frame.size)
-            excuses += [learning] if learning and survey.line is None else []
+            if survey.line is None and learning:
+                excuses.append(learning)
+            elif survey.line is None:
+                troubles.append(f"to be named, exactly {len(self.zones)} connectors must show, in the same pattern")
         if not (doubts := troubles + excuses):
             return Judged(result, self._version)
         return Judged(_doubted(result, doubts[0], bool(troubles)), self._version, excused=not troubles)
