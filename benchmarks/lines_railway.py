@@ -1,4 +1,4 @@
-"""Three connectors on a rendered line that sways further than they are apart from their zones."""
+"""Three connectors on a rendered line that sways them out of their zones."""
 
 from collections import Counter
 from pathlib import Path
