@@ -27,7 +27,7 @@ from roundsman.result import Result, Verdict
 
 ZONES = {"pour": (0, 0.42, 1, 1), "dry_lobby": (0.25, 0.48, 0.8, 1), "dry_plant": (0, 0.5, 0.75, 1)}
 DRY_CLIPS = ("dry_lobby", "dry_plant")
-TAUGHT = 10
+TAUGHT, BEFORE_POURING = 10, 18
 POURED = Box(205, 290, 340, 365)  # the new puddle in `pour`, model-labelled
 LEAD_IN, OVERLAID_FRAMES = 2, 6
 SYNTHETIC_TRIALS = 100
@@ -62,14 +62,17 @@ def watch(model: LeakModel, frames: list) -> list[Result]:
 def sequences(data: Path) -> None:
     cases = {"10 frames": (TAUGHT, True), "10 frames, no zone": (TAUGHT, False), "2 frames": (2, True)}
     cases["1 frame"] = (1, True)
-    heading("pour, as a sequence", "Taught from", "First fail", "Fails on the new puddle", "Passes after the first")
+    columns = "First fail", "Fails on the new puddle", "Passes after the first", "Dry frames that fail alone"
+    heading("pour, as a sequence", "Taught from", *columns)
     for case, how in cases.items():
         pour = clip(data, "pour", *how)
         results = watch(pour.model, pour.frames)
         fails = [number for number, result in enumerate(results) if result.verdict is Verdict.FAIL]
         on_it = sum(results[number].findings[0].box.within(POURED).area > 0 for number in fails)
         passes = sum(result.verdict is Verdict.PASS for result in results[fails[0] :]) if fails else "-"
-        row(case, f"{fails[0]:03}" if fails else "never", f"{on_it} of {len(fails)}", passes)
+        alone = sum(pour.model.inspect(frame).verdict is Verdict.FAIL for frame in pour.frames[:BEFORE_POURING])
+        first = f"{fails[0]:03}" if fails else "never"
+        row(case, first, f"{on_it} of {len(fails)}", passes, f"{alone} of {BEFORE_POURING}")
     heading("Dry clips, as sequences", "Clip", "Taught from", "Fails", "Unknown, lights on", "Unknown, lights off")
     for name in DRY_CLIPS:
         for case, how in cases.items():

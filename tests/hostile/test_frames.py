@@ -19,6 +19,7 @@ from roundsman.frames.health import unusable
 from roundsman.frames.pictures import to_jpeg
 from roundsman.inspections.classify.lesson import read_lesson
 from roundsman.inspections.detect.familiarity import Familiarity, describe
+from roundsman.inspections.leak.puddles import grown
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.floor import FloorScene
 from roundsman.scenes.noise import mottle, photograph
@@ -177,3 +178,12 @@ def test_a_videos_frames_are_left_out_of_teaching_together(tmp_path):
     groups = np.unique(lesson.groups(np.arange(30)), return_inverse=True)[1]
     assert groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4] + [5] * 10 + [6] * 10
     assert lesson.describe()[1].startswith("All of 'bad' is one video")
+
+
+def test_a_patch_within_a_known_stain_passes_and_a_leak_that_spreads_past_it_fails(tmp_path):
+    model, wet = released("leak")
+    (puddle,) = model.floor.sight(read_frame(wet)).puddles
+    replace(model, floor=replace(model.floor, stains=grown(puddle.mask, 2))).save(tmp_path / "m.rmodel")
+    stained = roundsman.load(tmp_path / "m.rmodel")
+    assert stained.inspect(wet).verdict == "pass"
+    assert stained.inspect(FloorScene(size=(240, 136)).frame(9, leak=0.08).pixels).verdict == "fail"

@@ -94,9 +94,10 @@ def read_class_names(path: Path) -> list[str]:
     with reading(path, "a list of class names", MAX_CLASS_LIST_BYTES) as data:
         if path.suffix.lower() not in (".yaml", ".yml"):
             return [line.strip() for line in data.decode("utf-8-sig").splitlines() if line.strip()]
-        names = yaml.load(data, yaml.BaseLoader)["names"]  # every value stays text: a class may be called "no" or "on"
+        # Every value stays text: a class may be called "no" or "on".
+        names = (yaml.load(data, yaml.BaseLoader) or {})["names"]
         names = [names[str(number)] for number in range(len(names))] if isinstance(names, dict) else names
-        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
             raise ValueError("'names' must list them")
         return names
 

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from roundsman.backbones import Network, open_network
+from roundsman.backbones.vetting import objection
 from roundsman.errors import RoundsmanError
 from roundsman.limits import MAX_MODEL_BYTES
 from roundsman.training.loop import History, Module
@@ -54,6 +55,8 @@ def export(
             warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs no further package
             torch.onnx.export(scoring, traced, buffer, input_names=list(samples), dynamic_axes=axes, dynamo=False)
             expected = [each.numpy() for each in scoring(*inputs)]
+        if refusal := objection(buffer.getvalue()):
+            raise ValueError(f"it {refusal}, so a model file could not hold it")
         exported = open_network(buffer.getvalue())
         outputs = exported.run(*samples.values())
     except Exception as error:  # the exporter's errors and ONNX Runtime's share no base

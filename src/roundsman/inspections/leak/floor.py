@@ -26,6 +26,7 @@ OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not le
 TEXTURED = 0.012  # deviation of log brightness; less may be the noise of a single teaching frame
 TEXTURE_GONE = 0.15  # dim light and noise reduction leave well over this share of it
 LEAST_DETAIL = 0.5  # of the size that the floor is worked on at
+WITHIN_STAIN = 0.8  # of a patch
 MOST_UNSEEN = 0.3  # of a zone; a person or a pallet takes less, and the rest of the floor can still pass
 
 MOVED = "the camera has moved; turn it back, or teach the new view"
@@ -98,6 +99,7 @@ class Floor:
     view: View
     looks: tuple[Look, ...]
     reader: Reader = field(default_factory=Reader.shipped)
+    stains: Mask | None = None  # places that looked wet in several of the dry frames
 
     def sight(self, frame: Frame, cut: Pixels | None = None) -> Sighting | str:
         """What a frame shows of the floor, or why it shows nothing. `cut` saves cutting it again."""
@@ -148,6 +150,8 @@ class Floor:
         if np.mean(blind["too dark"][view.watched]) > 0.9:  # what little shows is noise
             lit = np.zeros_like(lit)
         found = puddles.candidates(reading, chances, view.watched & lit)
+        if self.stains is not None:  # a leak onto one shows as soon as it spreads past it
+            found = [puddle for puddle in found if self.stains[puddle.mask].mean() < WITHIN_STAIN]
         wet = puddles.union([puddle for puddle in found if puddle.score >= puddles.THRESHOLD], lit)
         causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
         unseen = np.any(list(causes.values()), axis=0) & ~wet

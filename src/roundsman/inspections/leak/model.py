@@ -69,6 +69,8 @@ class LeakModel(Model):
             "liquids": reader.liquids,
             "tolerance": self.tolerance,
         }
+        if self.floor.stains is not None:
+            arrays["stains"] = self.floor.stains
         return Contents({"size": view.size, "box": view.box}, arrays, {"floor": reader.network.graph})
 
     @classmethod
@@ -80,5 +82,6 @@ class LeakModel(Model):
             raise ValueError("its floor lies outside its picture")
         looks = tuple(Look(cut, Landmarks(seen)) for cut, seen in zip(cuts, arrays["overviews"], strict=True))
         reader = Reader(open_network(stored.contents.graphs["floor"]), arrays["head"], arrays["liquids"])
-        floor = Floor(view, looks, reader)
+        stains = arrays["stains"].reshape(view.watched.shape) if "stains" in arrays else None
+        floor = Floor(view, looks, reader, stains)
         return cls(layout=stored.layout, teaching=stored.teaching, floor=floor, tolerance=arrays["tolerance"])

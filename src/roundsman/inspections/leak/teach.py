@@ -19,7 +19,7 @@ from roundsman.inspections.leak.dry import Shot
 from roundsman.inspections.leak.floor import DARK_LEVEL, Floor
 from roundsman.inspections.leak.model import LeakModel
 from roundsman.inspections.leak.pose import overview
-from roundsman.inspections.leak.puddles import SMALLEST_CELLS
+from roundsman.inspections.leak.puddles import SMALLEST_CELLS, grown, union
 from roundsman.inspections.leak.reader import Reader, Reading
 from roundsman.inspections.leak.view import Mask, View
 from roundsman.inspections.modelfile import Teaching
@@ -90,6 +90,12 @@ def _wet_parts(floor: Floor, shots: list[Shot], notes: list[str]) -> dict[Shot, 
     return parts
 
 
+def _stains(floor: Floor, shots: list[Shot]) -> Mask | None:
+    """An old stain under a reflection darkens as the camera's tone curve shifts, just as a new puddle would."""
+    seen = sum(union(floor.sight_cut(shot.cut).puddles, floor.view.watched).astype(int) for shot in shots)
+    return grown(again, 2) if (again := np.asarray(seen >= 2)).any() else None
+
+
 def _summary(floor: Floor, dry_frames: int, wet: list[Shot], forecast: practice.Forecast) -> list[str]:
     view = floor.view
     smallest_px = SMALLEST_CELLS * view.box.area / view.watched.size
@@ -99,6 +105,11 @@ def _summary(floor: Floor, dry_frames: int, wet: list[Shot], forecast: practice.
         f"On single frames painted on this floor, it found {forecast.found} of {forecast.puddles} puddles, and took "
         f"{forecast.false_alarms} of {forecast.dry_scenes} scenes of people, things and other light for wet.",
     ]
+    if floor.stains is not None:
+        lines.append(
+            f"{floor.stains[view.watched].mean():.1%} of the floor looked wet in several dry frames, and is taken for "
+            "a stain: a leak there shows once it spreads past it."
+        )
     if wet:
         found = sum(bool(floor.sight_cut(shot.cut).puddles) for shot in wet)
         lines.append(f"It finds the liquid in {found} of the {_counted(len(wet), 'wet picture')} that it learnt from.")
@@ -118,6 +129,7 @@ def teach(data: Path, *, layout: Layout, seed: int, held_out: Collection[Path] |
         log.warning("left out %s", note)
     rng = np.random.default_rng(seed)
     floor = replace(floor, reader=practice.fit(rng, floor, shots, list(wet.values())))
+    floor = replace(floor, stains=_stains(floor, shots))
     summary = _summary(floor, len(shots), list(wet), practice.forecast(rng, floor))
     if notes:
         summary.append(f"Left out {_counted(len(notes), 'frame')}; the first is {notes[0]}.")
