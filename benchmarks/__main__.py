@@ -18,6 +18,7 @@ JOBS = (
     "lines",
     "console",
     "outputs",
+    "cluster",
     "teaching",
 )
 

@@ -142,6 +142,7 @@ _TYPES: dict[str, Any] = {
     "hottest_px": tuple,
     "outline": lambda points: tuple(map(tuple, points)),
 }
+_FLOATS = (float, np.floating)
 _RESULT_KEYS = ("source", "frame", "verdict", "reason", "label", "score", "value", "unit")
 _ALWAYS_SHOWN = frozenset({"label", "score", "box", "zone", "value", "unit", "threshold"})
 
@@ -151,12 +152,11 @@ def _typed(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _record(item: Finding | ZoneResult) -> dict[str, Any]:
-    values = {each.name: getattr(item, each.name) for each in fields(item)}
-    return {name: _plain(value) for name, value in values.items() if value is not None or name in _ALWAYS_SHOWN}
+    return {name: _plain(value) for name, value in vars(item).items() if value is not None or name in _ALWAYS_SHOWN}
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         return float(f"{value:.6g}")
     if isinstance(value, tuple):
         return [_plain(each) for each in value]

@@ -54,6 +54,7 @@ def inspect_on_ray(
             apart.send(process.stdin, (job, list(map(os.fspath, files))))
         for message in apart.received(process.stdout):
             if message is None:
+                apart.end(process)  # closing its input would cut short its tidying up
                 return
             if isinstance(message, RoundsmanError):
                 raise message

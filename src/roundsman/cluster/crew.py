@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import math
 import threading
@@ -33,6 +34,9 @@ LOOK_EVERY_S, HEAD_SILENT_S, CONNECTING_S, RECONNECT_S, LAST_ROUNDS_S = 2.0, 15.
 LATE_FOR_S = 30.0  # before cameras are dealt again for the sake of a machine that has joined
 CLOCK_ERROR_S = 2.0
 CLOCKS = "clocks"
+# Python looks for garbage after every 700 new objects, and thousands of results a second make that much of the work.
+# It can wait here, where the garbage holds no frames.
+NEW_OBJECTS = 50_000
 
 
 class RayCrew:
@@ -50,6 +54,8 @@ class RayCrew:
         self._nodes: list[Node] = []
         self._problem: str | None = None
         self._open()
+        self._usual_gc = gc.get_threshold()
+        gc.set_threshold(NEW_OBJECTS)
         self._thread = threading.Thread(target=self._run, name="roundsman-crew", daemon=True)
         self._thread.start()
 
@@ -107,6 +113,7 @@ class RayCrew:
         self._thread.join()
         self._models.close()
         self._mind_clocks([])
+        gc.set_threshold(*self._usual_gc)
 
     def _open(self) -> None:
         driver = self._driver = self._connect(self._address)

@@ -77,7 +77,8 @@ class AlarmBook:
             )
             if kin:
                 priority = max(kin.priority, condition.priority, key=PRIORITIES.index)
-                return AlarmEvent(self._regrouped(replace(kin, priority=priority), [subject]), Action.JOINED, now)
+                joining = [subject, *self._free_for(kin, companions())]
+                return AlarmEvent(self._regrouped(replace(kin, priority=priority), joining), Action.JOINED, now)
         if alarm:
             # One that was told before keeps its `cleared_at` while held, so that it still waits to be seen.
             held = alarm.held if alarm.active else place.held
@@ -91,9 +92,13 @@ class AlarmBook:
         else:
             where: dict[str, Any] = place._asdict() | {"since": condition.since, "raised_at": now}
             alarm = Alarm(self._last_id + 1, cause, (), (), **told | where)
-        others = [name for name in companions() if self._place_of(cause, name).held == place.held]
-        others = [name for name in others if self._ids.get((cause, name), alarm.id) == alarm.id]
+        others = self._free_for(replace(alarm, held=place.held), companions())
         return AlarmEvent(self._regrouped(alarm, [subject, *others]), Action.RAISED, now)
+
+    def _free_for(self, alarm: Alarm, names: Iterable[str]) -> list[str]:
+        """Those that are held back as it is, and have no other alarm of its cause."""
+        free = (name for name in names if self._ids.get((alarm.cause, name), alarm.id) == alarm.id)
+        return [name for name in free if self._place_of(alarm.cause, name).held == alarm.held]
 
     def fall(self, cause: Cause, subject: str, now: float, note: str | None = None) -> AlarmEvent | None:
         """The condition does not hold."""
