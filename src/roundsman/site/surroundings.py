@@ -58,7 +58,7 @@ class Look:
         return self.contrast > LEAST_DETAIL
 
     def correlation(self, other: Look) -> Floats:
-        return _by_place(self.detail * other.detail) / (self.contrast * other.contrast + np.float32(1e-6))
+        return np.asarray(_by_place(self.detail * other.detail) / (self.contrast * other.contrast + 1e-6), np.float32)
 
     def moved(self, matrix: Floats) -> Look:
         """What comes in from beyond the picture's edge is NaN, so it compares as neither alike nor unlike."""
