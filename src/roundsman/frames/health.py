@@ -42,7 +42,7 @@ def _cut_off(sample: Pixels, grey: Pixels) -> bool:
         return False
 
     def apart(row: int, other: int) -> float:
-        return cv2.norm(grey[row], grey[other], cv2.NORM_L1) / grey.shape[1]
+        return float(cv2.norm(grey[row], grey[other], cv2.NORM_L1) / grey.shape[1])
 
     if apart(-1, -2) > REPEATED or apart(0, 1) <= REPEATED / 4:
         return False

@@ -32,7 +32,8 @@ TRIED_PLACES = 30
 def describe(network: Network, pixels: Pixels) -> Floats:
     height, width = pixels.shape[:2]
     cells = np.clip(np.rint(np.array([width, height]) * SIDE / np.sqrt(width * height) / FAST.stride), 2, 50)
-    return network.run(to_rgb(resize(pixels, *(FAST.stride * cells.astype(int)).tolist()))[None])[0][0]
+    shown = to_rgb(resize(pixels, *(FAST.stride * cells.astype(int)).tolist()))
+    return np.asarray(network.run(shown[None])[0][0], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
