@@ -19,6 +19,7 @@ from roundsman.frames.health import unusable
 from roundsman.frames.pictures import to_jpeg
 from roundsman.inspections.classify.lesson import read_lesson
 from roundsman.inspections.detect.familiarity import Familiarity, describe
+from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import grown
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.floor import FloorScene
@@ -187,3 +188,10 @@ def test_a_patch_within_a_known_stain_passes_and_a_leak_that_spreads_past_it_fai
     stained = roundsman.load(tmp_path / "m.rmodel")
     assert stained.inspect(wet).verdict == "pass"
     assert stained.inspect(FloorScene(size=(240, 136)).frame(9, leak=0.08).pixels).verdict == "fail"
+
+
+def test_a_blank_floor_is_not_taken_for_a_busy_scene():
+    rng = np.random.default_rng(0)
+    blank, again = rng.normal(140, 2, (2, 144, 192)).astype(np.uint8)
+    assert not Landmarks(blank).locate(again).lost
+    assert Landmarks(blank).locate(photograph(rng, 140 + 40 * mottle(rng, 192, 144, 4))).lost

@@ -31,7 +31,7 @@ def _step(plane: Floats, cells: int) -> Floats:
 def _has_own_edge(mask: Mask, reading: Reading) -> bool:
     """Whether most of a patch's rim is a sharp step that the dry floor does not have."""
     rim = grown(mask, 1) & ~mask
-    if not rim.any():
+    if not rim.any() or grown(rim, 4).all():
         return False
     direction = reading.contrast[mask].mean(axis=0) - reading.contrast[grown(mask, 5) & ~mask].mean(axis=0)
     direction /= np.linalg.norm(direction) + 1e-6

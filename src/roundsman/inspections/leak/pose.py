@@ -15,6 +15,7 @@ TILE = 12  # pixels of the overview
 PLAIN = 0.008  # a tile with less detail than this, in log brightness, cannot vouch for the view
 ABOVE_NOISE = 0.7  # a tile's detail against the picture's finest grain; sensor noise alone gives about 0.3
 FEWEST_TILES = 10
+BUSY = 0.025  # detail that neither noise nor light gives a blank floor
 AGREES = 0.55  # correlation of a tile with the taught one; unrelated tiles seldom reach it
 # People, puddles and shadows spoil some tiles. Another view leaves only the clock and a few straight edges.
 SAME_VIEW = 0.3
@@ -69,9 +70,10 @@ class Landmarks:
         return np.asarray(correlation[self._telling], np.float32)
 
     def locate(self, pixels: Pixels) -> Pose:
-        if self.tiles < FEWEST_TILES:  # a blank floor looks the same wherever the camera points
-            return UNMOVED
         grey = to_grey(resize(pixels, *self.size))
+        if self.tiles < FEWEST_TILES:  # a blank floor looks the same wherever the camera points, if at a blank floor
+            busy = _by_tile(_detail(grey) ** 2) > BUSY**2 + 4 * self._energy
+            return Pose(lost=bool(busy.mean() > 1 - SAME_VIEW))
         unmoved = self.agreement(grey)
         if np.median(unmoved) > 0.985:
             return UNMOVED
