@@ -23,11 +23,11 @@ class StationActor:
     def in_order(self, call: bytes) -> bytes:
         return self._station.answer(call)
 
-    @ray.method(concurrency_group="slow")
+    @ray.method(concurrency_group="slow")  # type: ignore[untyped-decorator]
     def slow(self, call: bytes) -> bytes:
         return self._station.answer(call)
 
-    @ray.method(concurrency_group="rounds")
+    @ray.method(concurrency_group="rounds")  # type: ignore[untyped-decorator]
     def rounds(self, call: bytes) -> bytes:
         return self._station.answer(call)
 

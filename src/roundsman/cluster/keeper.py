@@ -69,7 +69,7 @@ class Keeper:
         with self._lock:
             # A trigger that was held up on the way would put its serial on a later part.
             until = self.latest.time + SILENT_S + 2 * GATHER_S if self.latest and camera not in self._held else inf
-            ask: Ask = (lane, methodcaller("ask", camera, call, until), answer := Future())
+            ask: Ask = (lane, methodcaller("ask", camera, call, until), answer := Future[Any]())
             if why := self._trouble or self._failed.get(camera, [None])[0]:
                 settle(answer, BusyError(f"{camera}: {why}"))
             elif camera in self._held:
@@ -168,7 +168,7 @@ class Keeper:
             plans, gone = [self.cameras[name] for name in due & self.cameras.keys()], due - self.cameras.keys()
             needed = frozenset(version for plan in self.cameras.values() for version in plan.versions)
         self._recorder.catch_up()
-        orders, models, trusted = [], {}, {}
+        orders, models, trusted = [], dict[str, bytes](), {}
         for plan in plans:
             try:
                 if (certificate := certificate_of(plan)) is not None:

@@ -137,7 +137,7 @@ def results(job: Job, paths: Sequence[str], *, one_machine: bool) -> Iterator[by
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]  # type: ignore[no-untyped-call]
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     if not (cores := int(sum(node["Resources"]["CPU"] for node in nodes))):
         raise RoundsmanError("no machine of the cluster offers a core; join one with `roundsman cluster join`")
     work = list(batches(paths, cores))

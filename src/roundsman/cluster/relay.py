@@ -31,7 +31,7 @@ class Relay:
 
         from roundsman.cluster.actor import hire
 
-        placement = {"num_cpus": RESERVED_CPU, "label_selector": dict(needs.labels) or None}
+        placement: dict[str, Any] = {"num_cpus": RESERVED_CPU, "label_selector": dict(needs.labels) or None}
         if needs.at_site:
             placement = {"num_cpus": 0, "resources": {f"node:{ray.util.get_node_ip_address()}": 0.001}}
         self._actors[station] = hire(version("roundsman"), **placement)
@@ -71,7 +71,7 @@ def _nodes() -> list[Node]:
             labels={key: value for key, value in node["Labels"].items() if not key.startswith("ray.io/")},
             at_site=node["NodeManagerAddress"] == here,
         )
-        for node in ray.nodes()  # type: ignore[no-untyped-call]
+        for node in ray.nodes()
     ]
 
 
