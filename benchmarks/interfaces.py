@@ -5,6 +5,7 @@ import io
 import logging
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,10 @@ def command(kind: str, folder: Path) -> list[object]:
     return [ROUNDSMAN, "thermal", *ZONES] if kind == "thermal" else [ROUNDSMAN, "inspect", folder / "model.rmodel"]
 
 
+def post_picture(site: Served, camera: str, data: bytes) -> None:
+    site.http.post(f"/cameras/{camera}/pictures", content=data).raise_for_status()
+
+
 def console_ms(page: Page, point: str, picture: Path) -> float:
     """From choosing the file on the page "Try a picture" until the drawing is there."""
     page.goto("/try")
@@ -85,13 +90,9 @@ def main(scratch: Path) -> None:
         page = Browsers(browser)(site, "admin", "/try")
         for (kind, name), folder in cases.items():
             data = (folder / "picture").read_bytes()
-            if kind == "thermal":
-                inspect = lambda data: roundsman.read_thermal(data, zones=catenary.ZONES)  # noqa: E731
-            else:
-                inspect = roundsman.load(folder / "model.rmodel").inspect
-            post = lambda data, at=folder.name: site.http.post(
-                f"/cameras/{at}/pictures", content=data
-            ).raise_for_status()
+            survey = partial(roundsman.read_thermal, zones=catenary.ZONES)
+            inspect = survey if kind == "thermal" else roundsman.load(folder / "model.rmodel").inspect
+            post = partial(post_picture, site, folder.name)
             times = [
                 *(median_ms(call, [data] * 5) for call in (inspect, post)),
                 console_ms(page, folder.name, folder / "picture"),

@@ -9,12 +9,13 @@ import json
 import shutil
 import sqlite3
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
 from roundsman.site.store.trends import summarise
 from roundsman.site.users import Role
-from tests.served import Running, eventually
+from tests.served import Running
 
 MODELS = Path(__file__).parent / "format-1"
 PASSWORD = "an old password"
@@ -78,7 +79,8 @@ def main(folder):
         site.site.users.add("shift-a", PASSWORD, Role.OPERATOR, "admin")
         post(site, "dial", "gauge.jpg", serial="S1")
         site.post("/alarms/1/acknowledge", note="Seen")
-        eventually(lambda: post(site, "floor", "leak.jpg")["items"][0]["verdict"] == "fail")
+        while post(site, "floor", "leak.jpg")["items"][0]["verdict"] != "fail":
+            time.sleep(1)
         summarise(site.site.store)
         answers = {path: site.http.get(path).json() for path in READS}
     (folder / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
