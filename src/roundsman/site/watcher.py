@@ -139,6 +139,7 @@ class CameraWatcher:
         assert self._camera is not None
         patient = trigger is None and all(point.settings.every for point in self._points.values())
         patience_s = STREAM_PATIENCE * min(map(self._interval_s, self._points.values())) * patient
+        fetch: Callable[[], Shot | None]
         fetch = partial(self._camera.fetch, preset=points[0].settings.preset, patience_s=patience_s)
         fetch = partial(self._arrived, fetch, points) if points[0].settings.preset else fetch
         try:
