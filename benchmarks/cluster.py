@@ -65,17 +65,24 @@ def _part(process: psutil.Process) -> str:
 def archive(folder: Path, scale: float) -> None:
     """A light model, so that Ray's share is as large as it gets with such pictures."""
     with simulated_plant(folder / "pictures-only", scale=0):
-        pictures, count = sorted((HOME / "scenes" / "classify-changing").iterdir()), round(ARCHIVE_FILES * scale)
+        pictures, count = sorted((HOME / "scenes" / "gauge-changing").iterdir()), round(ARCHIVE_FILES * scale)
     few = link_files(pictures[:2], folder / "few")
     many = link_files((pictures[number % len(pictures)] for number in range(count)), folder / "many")
-    heading(f"Classifying {count:,} 1080p JPEGs", "Run", "Two files", "All", "Each further file", "Against one process")
+    heading(
+        f"Reading a gauge in {count:,} 1080p JPEGs",
+        "Run",
+        "Two files",
+        "All",
+        "Each further file",
+        "Against one process",
+    )
     alone_ms = 0.0
     with isolated():
         for name, options in {"One process": (), "`--ray local`": ("--ray", "local")}.items():
             seconds = []
             for files in (few, many):
                 started = time.perf_counter()
-                command = [ROUNDSMAN, "inspect", HOME / "classify.rmodel", files, "--json", *options]
+                command = [ROUNDSMAN, "inspect", HOME / "gauge.rmodel", files, "--json", *options]
                 done = subprocess.run(command, capture_output=True, text=True)
                 seconds.append(time.perf_counter() - started)
                 assert len(done.stdout.splitlines()) == len(list(files.iterdir())), done.stderr

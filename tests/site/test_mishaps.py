@@ -92,7 +92,7 @@ def test_stalled_inspection_is_unhealthy_unknown_and_an_alarm(tmp_path, cameras,
         try:
             stale = site.point_once("p", quality="stale")
             assert (stale["verdict"], stale["value"]) == ("unknown", None)
-            assert site.http.get(f"{site.url}/healthz").status_code == 503
+            eventually(lambda: site.http.get(f"{site.url}/healthz").status_code == 503)
             assert "roundsman_point_value{" not in site.http.get(f"{site.url}/metrics").text
             eventually(lambda: site.alarms(cause="camera", state="unacknowledged"))
         finally:

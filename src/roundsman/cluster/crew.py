@@ -24,7 +24,7 @@ from roundsman.site.machines import Fleet, Machine
 from roundsman.site.plans import CameraPlan
 from roundsman.site.point import OWN_FAULT
 from roundsman.site.recorder import Recorder
-from roundsman.site.rounds import CHECK_EVERY_S, Answer
+from roundsman.site.rounds import Answer
 from roundsman.site.watcher import CameraWatcher
 
 log = logging.getLogger(__name__)
@@ -198,7 +198,7 @@ class RayCrew:
             if len(keepers) < self._stations_for(needs, 1 + sum(len(each.cameras) for each in keepers)):
                 keepers.append(Keeper(self._driver, needs, self._recorder, self._models))
             roomy = [each for each in keepers if len(each.cameras) < MOST_CAMERAS]
-            keeper = self._keeper_of[plan.name] = min(roomy or keepers, key=_results_a_second)
+            keeper = self._keeper_of[plan.name] = min(roomy or keepers, key=lambda each: each.rate)
         keeper.start(plan)
 
     def _stations_for(self, needs: Needs, cameras: int) -> int:
@@ -221,7 +221,3 @@ class RayCrew:
                 del self._keeper_of[camera]
             keeper.retire()
         return keepers
-
-
-def _results_a_second(keeper: Keeper) -> float:
-    return sum(1 / (point.settings.every or CHECK_EVERY_S) for plan in keeper.cameras.values() for point in plan.points)

@@ -20,6 +20,7 @@ from roundsman.errors import BusyError, RoundsmanError
 from roundsman.site.plans import CameraPlan
 from roundsman.site.point import OWN_FAULT
 from roundsman.site.recorder import Recorder
+from roundsman.site.rounds import CHECK_EVERY_S
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class Keeper:
     def __init__(self, driver: Driver, needs: Needs, recorder: Recorder, models: ModelFiles) -> None:
         self.needs, self._driver, self._recorder, self._models = needs, driver, recorder, models
         self.cameras: dict[str, CameraPlan] = {}
+        self.rate = 0.0  # of results, each second
         self.latest: Delivery | None = None  # None while the station does not answer
         self.clock_error_s = 0.0  # the least by which its machine's clock is wrong
         self._lock, self._retired = threading.RLock(), threading.Event()
@@ -55,11 +57,14 @@ class Keeper:
         with self._lock:
             self.stop(plan.name)
             self.cameras[plan.name] = plan
+            self.rate += _rate_of(plan)
             self._needs_orders(plan.name)
 
     def stop(self, camera: str) -> None:
         with self._lock:
-            if self.cameras.pop(camera, None) and self._known[0]:
+            if plan := self.cameras.pop(camera, None):
+                self.rate -= _rate_of(plan)
+            if plan and self._known[0]:
                 self._due.add(camera)  # in case this call is lost
                 self._driver.call(self._station, "in_order", methodcaller("stop", camera)).cancel()
             self._failed.pop(camera, None)
@@ -231,3 +236,7 @@ class Keeper:
             lost = dict.fromkeys(self.cameras, why)
         if is_news and lost:
             self._recorder.lose(lost)
+
+
+def _rate_of(plan: CameraPlan) -> float:
+    return sum(1 / (point.settings.every or CHECK_EVERY_S) for point in plan.points)
