@@ -20,11 +20,13 @@ from roundsman.site.rounds import Orders, of_point
 
 EVERY_S = 2.0
 due: list[tuple[float, str, int, Station]] = []
+epochs: dict[str, int] = {}
 
 
 class Replaying(Station):
     def follow(self, all_orders: Sequence[Orders], *_: Any) -> dict[str, str]:
         for orders in all_orders:
+            epochs[orders.plan.name] = orders.epoch
             heapq.heappush(due, (time.time() + random.uniform(0, EVERY_S), orders.plan.name, orders.epoch, self))
         return {}
 
@@ -34,12 +36,15 @@ def replay(recorded: dict[str, Any]) -> None:
         time.sleep(0.02)
         while due and due[0][0] <= time.time():
             at, name, epoch, station = heapq.heappop(due)
-            heapq.heappush(due, (at + EVERY_S, name, epoch, station))
+            if epochs[name] != epoch:
+                continue
+            missed = (time.time() - at) // EVERY_S  # like a watcher, it does not make up for them
+            heapq.heappush(due, (at + (missed + 1) * EVERY_S, name, epoch, station))
             rounds, picture = recorded[name.partition("-")[0]]
             [report] = (round_ := random.choice(rounds)).reports
             kept = bytes(bytearray(picture)) if random.random() < EVERY_S / KEEP_EVERY_S else None
             # A copy, or a delivery would hold each recorded result once only.
-            record = replace(pickle.loads(pickle.dumps(report.record)), point=name, time=at)
+            record = replace(pickle.loads(pickle.dumps(report.record)), point=name, time=time.time())
             reports = (replace(report, point=name, record=record, picture=kept),)
             memory = {(of_point(name), part): value for (_, part), value in round_.memory.items()}
             station.send(replace(round_, camera=name, epoch=epoch, reports=reports, memory=memory))
