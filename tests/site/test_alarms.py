@@ -24,7 +24,10 @@ class Play:
         self.now += 1
         book, alarm, events = self.book, self.book.of(self.cause, point), []
         if word in ("bad", "worse", "unreachable"):
-            events = [book.stand(self.cause, point, Condition(word, (word,), since=self.now), self.now)]
+            condition = Condition(word, (word,), since=self.now)
+            if released := book.release(self.cause, point, condition, self.now):
+                self._enter(released)
+            events = [book.stand(self.cause, point, condition, self.now)]
         elif word == "good":
             events = [book.fall(self.cause, point, self.now)]
         elif word == "ack" and alarm:
@@ -80,6 +83,16 @@ def test_a_camera_s_points_share_an_alarm_and_a_later_loss_has_its_own():
     play("unreachable", "d")
     assert [alarm.subjects for alarm in play.book.open.values()] == [("a1", "a2"), ("b", "c"), ("d",)]
     assert play.calls == 3
+
+
+def test_a_camera_that_came_back_is_not_silenced_by_the_shelved_loss_of_another():
+    play = Play(Cause.CAMERA)
+    for word, point in [("unreachable", "a"), ("unreachable", "b"), ("good", "a"), ("shelve", "b"), ("bad", "a")]:
+        play(word, point)
+    assert {each.subjects: each.state for each in play.book.open.values()} == {
+        ("b",): "shelved",
+        ("a",): "unacknowledged",
+    }
 
 
 WORDS = st.sampled_from(["bad", "worse", "unreachable", "good", "ack", "shelve", "wait", "hose", "dry"])

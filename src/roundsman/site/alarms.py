@@ -37,18 +37,24 @@ class AlarmBook:
 
     def enter(self, alarm: Alarm) -> None:
         self._last_id = max(self._last_id, alarm.id)
+        for subject in self.open.pop(alarm.id).subjects if alarm.id in self.open else ():
+            del self._ids[alarm.cause, subject]
         if alarm.closed_at is None:
             self.open[alarm.id] = alarm
             self._ids |= {(alarm.cause, subject): alarm.id for subject in alarm.subjects}
-        elif self.open.pop(alarm.id, None):
-            for subject in alarm.subjects:
-                del self._ids[alarm.cause, subject]
 
     def of(self, cause: Cause, subject: str) -> Alarm | None:
         return self.open.get(self._ids.get((cause, subject), 0))
 
-    def stands(self, cause: Cause, subject: str) -> bool:
-        return (alarm := self.of(cause, subject)) is not None and subject in alarm.standing
+    def release(self, cause: Cause, subject: str, condition: Condition, now: float) -> AlarmEvent | None:
+        """Comes before `stand`. A camera that fails anew is no part of an old loss, which may be shelved."""
+        alarm = self.of(cause, subject)
+        if alarm is None or not alarm.active or subject in alarm.standing:
+            return None
+        if self._is_kin(alarm, self._place_of(cause, subject), condition):
+            return None
+        back = _listed(sorted({*alarm.subjects} - {*alarm.standing}))
+        return AlarmEvent(replace(alarm, subjects=alarm.standing), Action.LEFT, now, note=f"{back} had come back")
 
     def stand(
         self,
@@ -81,13 +87,8 @@ class AlarmBook:
                 return AlarmEvent(self._regrouped(replace(kin, priority=priority), joining), Action.JOINED, now)
         if alarm:
             # One that was told before keeps its `cleared_at` while held, so that it still waits to be seen.
-            held = alarm.held if alarm.active else place.held
-            again: dict[str, Any] = {
-                "held": held,
-                "cleared_at": alarm.cleared_at if held else None,
-                "since": condition.since,
-            }
-            again["what"] = told["what"] if alarm.active else condition.what
+            again: dict[str, Any] = {"held": place.held, "since": condition.since, "what": condition.what}
+            again["cleared_at"] = alarm.cleared_at if place.held else None
             alarm = replace(alarm, **told | again | _UNSEEN)
         else:
             where: dict[str, Any] = place._asdict() | {"since": condition.since, "raised_at": now}

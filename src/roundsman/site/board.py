@@ -101,6 +101,9 @@ class Board:
             if cause is Cause.CAMERA and condition is None and quality is Quality.STALE:
                 condition = self._overdue(name, heard, str(reason), now)
             if condition:
+                if released := book.release(cause, name, condition, now):
+                    book.enter(released.alarm)
+                    yield released
                 result_id = heard.latest.id if heard.latest else None
                 lost = cause is Cause.CAMERA and Fault.UNREACHABLE in condition.what
                 since = condition.since if lost else None
