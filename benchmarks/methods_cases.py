@@ -19,17 +19,15 @@ from benchmarks.harness import link_files
 from benchmarks.leaks_crops import cut_crops
 from roundsman.datasets.folders import class_folders
 from roundsman.frames import find_files, read_frame
-from roundsman.geometry import Layout
-from roundsman.inspections.classify import methods as classify_methods
 from roundsman.progress import thread_count
 from roundsman.reports.comparison import choose_test_files
-from roundsman.training.recipes import Recipe, Schedule
+from roundsman.training.recipes import RECIPES, Recipe, Schedule
 
 HOME = Path(os.environ.get("ROUNDSMAN_METHODS", Path.home() / ".cache" / "roundsman-methods"))
 FOLDS = 3
 BANDS = {"upper": (0, 0, 1, 1 / 3), "surface": (0, 1 / 3, 1, 2 / 3), "lower": (0, 2 / 3, 1, 1)}
 CROP_SIDE = 128  # the crops are 64 to 160 pixels
-ALEXNET = Recipe(
+RECIPES["classify"]["alexnet"] = Recipe(  # a method only while this benchmark runs
     "alexnet",
     "benchmarks.methods_alexnet:AlexNet",
     Schedule(40, 40, 1e-4, keep="loss", patience=10),
@@ -63,7 +61,7 @@ class Job:
         path, held_out = self.path(method, split), frozenset(self.splits[split])
         note = path.with_suffix(".json")
         if not note.exists() or json.loads(note.read_text())["options"] != repr(method.options):
-            if method.options.keys() & {"method", "recipe"} or self.kind == "detect":
+            if "method" in method.options or self.kind == "detect":
                 import_module("roundsman.training.pretrained")  # so that it is not timed
             started = time.process_time()
             model = self._teach(method, held_out, split, f"{path}.checkpoint")
@@ -73,8 +71,6 @@ class Job:
         return json.loads(note.read_text())
 
     def _teach(self, method: Method, held_out: frozenset[Path], split: int, checkpoint: str) -> roundsman.Model:
-        if "recipe" in method.options:
-            return classify_methods.teach(self.data, layout=Layout(), seed=0, held_out=held_out, **method.options)
         if method.kind == "anomaly":
             good = (path for path in find_files(self.data / "good") if path not in held_out)
             return roundsman.teach("anomaly", _once(HOME / "data" / f"good-{split}", good), **method.options)
@@ -125,7 +121,7 @@ def leaks(data: Path) -> Job:
         Method("default"),
         Method("vgg16", {"method": "vgg16", "resolution": CROP_SIDE}, "leak"),
         Method("inception-v3", {"method": "inception-v3"}),
-        Method("alexnet", {"recipe": ALEXNET}),
+        Method("alexnet", {"method": "alexnet"}),
     ]
     splits = [[path for path, group in groups.items() if group in names[fold::FOLDS]] for fold in range(FOLDS)]
     return Job("leaks", "Wet against dry crops: three folds by spill", "classify", folder, splits, methods)
