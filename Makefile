@@ -20,8 +20,9 @@ train: $(READY)
 demo: $(READY)
 	$(BIN)/roundsman demo
 
+# Two workers share the cores, so idle threads must not spin.
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -72,7 +72,9 @@ def part_files(folder, _):
 
 
 def gauge_files(folder, _):
-    pictures = sorted(write_dials(folder / "frames", 3, seed=1).glob("*.jpg"))
+    pictures = sorted(write_dials(folder / "dials", 3, seed=1).glob("*.jpg"))
+    if not (folder / "frames").exists():
+        (folder / "frames").symlink_to(folder / "dials")
     shutil.copy(pictures[0], folder / "photo.jpg")
     write_dials(folder, 2, seed=2)
     with av.open(folder / "night.mp4", "w") as video:
@@ -84,7 +86,8 @@ def gauge_files(folder, _):
 def floor_files(folder, _):
     write_floor(folder / "floor")
     for name, source in {"dry-frames": "teach", "today": "test/dry", "labelled": "test"}.items():
-        (folder / name).symlink_to(folder / "floor" / source)
+        if not (folder / name).exists():  # the README needs no labelled floors, and has labelled parts
+            (folder / name).symlink_to(folder / "floor" / source)
 
 
 def thermal_files(folder, _):

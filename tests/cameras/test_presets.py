@@ -1,4 +1,3 @@
-import time
 from functools import partial
 
 import cv2
@@ -57,7 +56,7 @@ class Rig:
     """The simulated head without the network, on a clock that only moves when the camera waits."""
 
     def __init__(self, head, monkeypatch):
-        self.head, self.now, self.picture = head, time.monotonic(), head.picture
+        self.head, self.now, self.picture = head, 2.0**27, head.picture
         monkeypatch.setattr(presets, "time", self)
         monkeypatch.setattr(simulation, "time", self)
         self.mover = Mover(self.take, self.pause, 20)

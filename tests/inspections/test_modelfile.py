@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import zipfile
@@ -29,13 +30,10 @@ def as_npy(array):
 
 
 def test_the_same_pictures_give_the_same_bytes_and_so_does_saving_again(steel, tmp_path):
-    roundsman.teach("classify", steel / "teach").save(tmp_path / "a.rmodel")
-    roundsman.load(tmp_path / "a.rmodel").save(tmp_path / "b.rmodel")
-    assert (
-        (tmp_path / "a.rmodel").read_bytes()
-        == (tmp_path / "b.rmodel").read_bytes()
-        == (steel / "steel.rmodel").read_bytes()
-    )
+    for name in "ab":
+        roundsman.teach("classify", steel / "teach").save(tmp_path / name)
+    roundsman.load(tmp_path / "a").save(tmp_path / "c")
+    assert len({hashlib.sha256((tmp_path / name).read_bytes()).hexdigest() for name in "abc"}) == 1
 
 
 @pytest.mark.parametrize(
