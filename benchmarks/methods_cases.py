@@ -64,18 +64,17 @@ class Job:
             if "method" in method.options or self.kind == "detect":
                 import_module("roundsman.training.pretrained")  # so that it is not timed
             started = time.process_time()
-            model = self._teach(method, held_out, split, f"{path}.checkpoint")
+            model = self._teach(method, held_out, split)
             facts = {"cpu_s": time.process_time() - started, "threads": thread_count(), "options": repr(method.options)}
             model.save(path)
             note.write_text(json.dumps(facts))
         return json.loads(note.read_text())
 
-    def _teach(self, method: Method, held_out: frozenset[Path], split: int, checkpoint: str) -> roundsman.Model:
+    def _teach(self, method: Method, held_out: frozenset[Path], split: int) -> roundsman.Model:
         if method.kind == "anomaly":
             good = (path for path in find_files(self.data / "good") if path not in held_out)
             return roundsman.teach("anomaly", _once(HOME / "data" / f"good-{split}", good), **method.options)
-        resuming = {"checkpoint": checkpoint} if "method" in method.options else {}
-        return roundsman.teach(method.kind or self.kind, self.data, held_out=held_out, **method.options, **resuming)
+        return roundsman.teach(method.kind or self.kind, self.data, held_out=held_out, **method.options)
 
 
 def _once(folder: Path, files: Any) -> Path:
