@@ -46,7 +46,7 @@ def test_each_fault_is_noticed_at_its_own_point_and_nowhere_else(tmp_path):
         raised = len(site.alarms())
 
     with demo(tmp_path) as again:
-        again.point_once("pump-103-floor", verdict="pass")
+        again.results_later("pump-104-pressure", 1)
         assert len(again.alarms()) >= raised
     assert ("Teaching" in site.said, "Teaching" in again.said) == (True, False)
 

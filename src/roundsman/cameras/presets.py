@@ -12,7 +12,7 @@ from roundsman.settings import format_duration
 
 POLL_S = 0.1
 START_S = 1.5  # a head may take this long to set off, and until then it shows the last preset, sharp and still
-STILL_S = 0.4
+STILL_S = 0.45  # between two polls, so that rounding does not decide how many frames that is
 STILL_FRAMES = 3
 STILL_LIKENESS = 0.5  # the share of the view that must stand still: steam and people need not
 STEADY_FOCUS = 1.06  # the most that the grain varies once the focus has stopped
