@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 from roundsman.cameras.camera import CameraError, Shot
@@ -12,7 +13,7 @@ from roundsman.settings import format_duration
 
 POLL_S = 0.1
 START_S = 1.5  # a head may take this long to set off, and until then it shows the last preset, sharp and still
-STILL_S = 0.45  # between two polls, so that rounding does not decide how many frames that is
+STILL_S = 0.4
 STILL_FRAMES = 3
 STILL_LIKENESS = 0.5  # the share of the view that must stand still: steam and people need not
 STEADY_FOCUS = 1.06  # the most that the grain varies once the focus has stopped
@@ -144,7 +145,9 @@ class Mover:
         if as_usual and max(lately) <= STEADY_FOCUS * min(lately):
             return True
         # It has had its time. Take a frame that is about as sharp as any before it, and no longer gaining.
-        return now > still[0][0] + FOCUS_S and max(grains) / STEADY_FOCUS <= grains[-1] <= best_before * STEADY_FOCUS
+        if now <= still[0][0] + FOCUS_S or all(before < after for before, after in pairwise(lately)):
+            return False
+        return max(grains) / STEADY_FOCUS <= grains[-1] <= best_before * STEADY_FOCUS
 
     def _check_time(self, preset: Preset, started: float, what: str) -> None:
         if time.monotonic() > started + self._timeout_s:
