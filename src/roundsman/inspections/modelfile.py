@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.backbones.vetting import objection
 from roundsman.datasets.examples import Examples
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
@@ -165,6 +164,8 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Stored:
         stem, _, suffix = member.filename.rpartition(".")
         if suffix == "onnx":
             contents.graphs[stem] = _unpack(archive, member)
+            from roundsman.backbones.vetting import objection  # protobuf takes 60 ms, and a gauge has no graph
+
             if cause := objection(contents.graphs[stem]):
                 raise RoundsmanError(f"{path}: is refused: its network {cause}")
         elif suffix == "npy":

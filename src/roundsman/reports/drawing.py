@@ -63,10 +63,10 @@ class _Canvas:
         self.pen.text((x + 4, y + height / 2), text, "white", font, anchor="lm")
 
 
-def draw_result(frame: Frame, result: Result, layout: Layout | None = None) -> Pixels:
+def draw_result(frame: Frame, result: Result, layout: Layout | None = None, longest: int = LONGEST_SIDE) -> Pixels:
     """The frame under a banner with the verdict, with the zones, the findings and any evidence."""
     scale = max(1.0, LEAST_SIDE / max(frame.size))
-    scale = min(scale, (MOST_PIXELS / (frame.width * frame.height)) ** 0.5, LONGEST_SIDE / max(frame.size))
+    scale = min(scale, (MOST_PIXELS / (frame.width * frame.height)) ** 0.5, longest / max(frame.size))
     evidence, colour, pixels, span = result.evidence, COLOURS[result.verdict], frame.pixels, None
     if evidence and evidence.temperature_c is not None:
         pixels = in_palette(evidence.temperature_c, span := span_c(evidence.temperature_c))

@@ -10,7 +10,7 @@ from roundsman.frames import Frame
 from roundsman.frames.frame import fit
 from roundsman.frames.pictures import to_jpeg
 from roundsman.geometry import Layout
-from roundsman.reports.drawing import draw_result, mark_result
+from roundsman.reports.drawing import LEAST_SIDE, draw_result, mark_result
 from roundsman.reports.palette import in_palette, span_c
 from roundsman.result import Evidence, Result
 
@@ -53,4 +53,4 @@ def marked(frame: Frame, result: Result, layout: Layout | None, longest: int) ->
 def drawn(frame: Frame, result: Result, layout: Layout | None, longest: int = LONGEST_SHOWN) -> bytes:
     if frame.thermal and result.evidence is None:
         result = replace(result, evidence=Evidence(temperature_c=frame.thermal.celsius))
-    return to_jpeg(fit(draw_result(frame, result, layout), longest), 88)
+    return to_jpeg(fit(draw_result(frame, result, layout, max(longest, LEAST_SIDE)), longest), 88)

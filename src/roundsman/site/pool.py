@@ -17,6 +17,7 @@ from roundsman.progress import WORKER, in_parallel, thread_count
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+ALONE = "roundsman-alone"
 THREADS_A_CORE = 2  # so that a quick frame need not wait for the end of a slow one
 AT_ONCE = -1e9  # a patience that puts work ahead of all that is scheduled
 
@@ -50,13 +51,21 @@ class Pool:
     def _work(self) -> None:
         _own.pool = self
         while True:
-            _, _, work, future = self._queue.get()
+            due, _, work, future = self._queue.get()
             if work is None:
                 return
+            # Somebody waits for a trigger's frame, so on an idle machine its network has every core.
+            alone = due < AT_ONCE / 2 and self._queue.unfinished_tasks == 1
+            threading.current_thread().name = ALONE if alone else WORKER
             try:
-                future.set_result(work())
+                outcome = work()
             except Exception as error:
+                self._queue.task_done()
                 future.set_exception(error)
+            else:
+                self._queue.task_done()
+                future.set_result(outcome)
+                del outcome
             del work, future  # they hold a frame
 
 
