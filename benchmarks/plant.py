@@ -1,7 +1,7 @@
 """A plant of 100 simulated cameras: 40 leak, 40 gauge, 10 thermal, 5 classify and 5 anomaly points.
 
 Its pictures and models are made once, and kept in the peers' cache folder. Every camera gives its own cycle of
-1080p JPEGs (thermal ones a 448 x 448 matrix), each with its own sensor noise. A tenth of the scenes change from each
+1080p JPEGs (thermal ones a 480 x 480 matrix), each with its own sensor noise. A tenth of the scenes change from each
 frame to the next: a person walks, a needle moves, another part passes.
 """
 
