@@ -61,6 +61,15 @@ def test_one_connection_serves_and_a_dropped_one_or_an_old_nonce_costs_no_frame(
         assert camera.fetch().data == jpegs[2]
 
 
+def test_an_old_nonce_turned_down_with_no_new_challenge_is_no_wrong_password(connect, jpegs):
+    first, second = (http(401, f'WWW-Authenticate: Digest realm="a", nonce="{n}", qop="auth"\r\n') for n in (1, 2))
+    with answering(first, http(200, body=jpegs[0]), http(401), second, http(200, body=jpegs[1])) as (url, heard):
+        camera = connect(url, username="me", password="s3cret")
+        assert [camera.fetch().data for _ in range(2)] == jpegs[:2]
+    assert "Authorization" not in heard[3]
+    assert 'nonce="2"' in heard[4]["Authorization"]
+
+
 def test_digest_is_preferred_and_nothing_is_volunteered(connect, jpegs):
     offers = 'WWW-Authenticate: Basic realm="a"\r\nWWW-Authenticate: Digest realm="a", nonce="1", qop="auth"\r\n'
     with answering(http(401, offers), http(200, body=jpegs[0])) as (url, heard):

@@ -113,6 +113,13 @@ class Session:
                 yield answer
                 return
             notice = answer.notice()
+        if isinstance(self._auth, httpx2.DigestAuth) and "www-authenticate" not in answer.headers:
+            # A recorder may turn down an old nonce without giving a new one, until it is asked with no login.
+            self._auth = httpx2.Auth()
+            request.headers.pop("authorization", None)
+            with self._signed_in(request) as answer:
+                yield answer
+            return
         retry = self._answer_challenge(request, answer)
         if retry is not None:
             with self._send(retry) as answer:
