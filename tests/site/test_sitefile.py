@@ -37,6 +37,7 @@ zones = { a = [0.1, 0.2, 0.3, 0.5] }
         ('"2s"', "2s", "(at line 10, column 10); text and durations go between quotes"),
         ('"2s"', "true", "is not a duration"),
         ('"2s"', "\u201c2s\u201d", "use plain quotes"),
+        ("every = ", "every =\xa0", "a no-break space"),
         ("6.0", "nan", "points.pressure.alarm.above: it should be a finite number"),
         ("6.0", "6.0, below = 7", "no value is normal"),
         ("6.0", '6.0, zone = "a"', 'line 11: points.pressure.alarm: there is no zone "a"'),

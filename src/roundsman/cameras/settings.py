@@ -59,7 +59,7 @@ class CameraSettings(Login):
     @classmethod
     def _is_an_address(cls, url: str) -> str:
         check_address(url)
-        return url
+        return "posted" if url.lower() == "posted" else url
 
     @model_validator(mode="after")
     def _trusts_in_one_way(self) -> Self:

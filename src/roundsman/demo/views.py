@@ -45,8 +45,8 @@ class Views:
     def snapshot(self, picture: brush.Floats) -> bytes:
         speckle = self._rng.integers(-NOISE, NOISE + 1, picture.shape[:2], np.int16)[..., None]
         pixels = np.clip(brush.to_bytes(picture) + speckle, 0, 255).astype(np.uint8)
-        for colour, weight in (((0, 0, 0), 3), ((255, 255, 255), 1)):
-            cv2.putText(pixels, "SIMULATED", (14, 26), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, weight, cv2.LINE_AA)
+        pixels[8:32, 8:122] //= 4
+        cv2.putText(pixels, "SIMULATED", (14, 26), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)
         return to_jpeg(pixels)
 
     def gauge(self, pump: str, value: float) -> bytes:

@@ -175,6 +175,8 @@ def _toml_hint(text: str, complaint: str) -> str:
     """The line itself is never quoted, as it may hold a password."""
     found = re.search(r"at line (\d+)", complaint)
     line = text.split("\n")[int(found[1]) - 1] if found else ""
+    if "\N{NO-BREAK SPACE}" in line:
+        return "; it has a no-break space, as text copied from a web page may"
     if "\\" in line:
         return "; write a Windows path with / or between single quotes"
     if re.search("[\u201c\u201d\u2018\u2019]", line):
