@@ -45,6 +45,11 @@ def test_a_miss_that_the_camera_admits_is_an_error(add, connect, turret, monkeyp
         connect(getattr(simulated, address), simulated).fetch(preset="1")
 
 
+def test_the_preset_that_reboots_a_camera_is_not_called():
+    with pytest.raises(CameraError, match="is a command"):
+        choose("94", [Preset("94", "Remote reboot")])
+
+
 def test_a_fixed_camera_has_no_presets(add, connect):
     simulated = add()
     for url in simulated.url, simulated.onvif_url, "usb://0":

@@ -67,6 +67,8 @@ def choose(wanted: str, presets: Sequence[Preset]) -> Preset:
     key = wanted.strip().casefold()
     found = [p for p in presets if p.name.casefold() == key] or [p for p in presets if p.token.casefold() == key]
     if len(found) == 1:
+        if "reboot" in found[0].name.casefold():  # Hikvision lists its commands among the presets
+            raise CameraError(f"preset {found[0]} is a command to the camera, and not a view")
         return found[0]
     listed = ", ".join(map(str, (found or presets)[:MOST_LISTED])) + ", ..." * (len(found or presets) > MOST_LISTED)
     if found:

@@ -33,7 +33,7 @@ def thermal(
     reflected_c: Annotated[float | None, _number("--reflected", "°C", "In place of the file's.")] = None,
     distance_m: Annotated[float | None, _number("--distance", "METRES", "In place of the file's.")] = None,
     humidity: Annotated[float | None, _number("--humidity", "PERCENT", "In place of the file's.")] = None,
-    scale: Annotated[float | None, _number("--scale", "K", "For 16-bit files: °C = count * scale + offset.")] = None,
+    scale: Annotated[float | None, _number("--scale", "K", "For bare numbers: °C = number * scale + offset.")] = None,
     offset: Annotated[float | None, _number("--offset", "°C", "See --scale.")] = None,
     matrix: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each frame's °C as STEM.csv.")] = None,
     as_json: options.Json = False,
