@@ -64,9 +64,15 @@ class Browsers:
             if not url.startswith(("data:", "blob:")) and urlsplit(url).netloc != own.netloc:
                 self._seen.append(f"a request to {url}")
 
+        def hear(said):
+            """A page outlives its server at the end of a test, and then rightly fails to reach it."""
+            gone = site.http.is_closed and re.search("net::ERR_|WebSocket", said.text)
+            if said.type == "error" and not gone:
+                self._seen.append(f"{said.text} {said.location.get('url')}")
+
         context.on("request", lambda request: check(request.url))
         context.on("weberror", lambda failure: self._seen.append(str(failure.error)))
-        context.on("console", lambda m: m.type == "error" and self._seen.append(f"{m.text} {m.location.get('url')}"))
+        context.on("console", hear)
         page = context.new_page()
         page.on("websocket", lambda socket: check(socket.url))
         if path is not None:

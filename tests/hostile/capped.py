@@ -20,6 +20,11 @@ MOST_USED_BYTES = 2**30  # over this is a fault, even if the cap was not reached
 CASE_S = 20  # of the processor, so a loaded machine does not trip it
 
 
+def peak_bytes():
+    """`ru_maxrss` would start from the peak of the process that started this one."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
 def faults_of(cases, count=0, seed=0):
     """What went wrong in `module:function`, which takes a folder, a count and a seed, and yields named calls."""
     one_core = dict.fromkeys(("ROUNDSMAN_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -49,7 +54,7 @@ def main(cases, count, seed):
                     own = [each for each in place if "roundsman" in each.filename] or place
                     print(f"{name}: {error!r:.160} at {Path(own[-1].filename).name}:{own[-1].lineno}", flush=True)
             signal.setitimer(signal.ITIMER_PROF, 0)
-            if (peak := resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024) > max(worst, MOST_USED_BYTES):
+            if (peak := peak_bytes()) > max(worst, MOST_USED_BYTES):
                 print(f"{name}: took {peak >> 20} MB", flush=True)
                 worst = peak
             ran += 1
