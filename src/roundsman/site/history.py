@@ -35,7 +35,8 @@ def results_csv(store: Store, search: Search, zones: Sequence[str], timezone: Zo
 
 
 def evidence_views(store: Store, alarm_id: int) -> list[View]:
-    return [view for view in VIEWS if view in evidence_of(store, alarm_id)]
+    kept = evidence_of(store, alarm_id)
+    return [view for view in VIEWS if view in kept]
 
 
 def evidence_file(store: Store, alarm_id: int, view: View) -> tuple[str, bytes]:

@@ -10,13 +10,12 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from queue import Empty, Queue
+from queue import Queue
 from typing import Any
 
 from roundsman.errors import BusyError
 from roundsman.inspections.model import Model
 from roundsman.records import Action, Alarm, AlarmEvent, Cause, Record
-from roundsman.result import Verdict
 from roundsman.site.alarms import AlarmBook
 from roundsman.site.board import POINT_CAUSES, Board, Heard
 from roundsman.site.events import Events
@@ -188,8 +187,6 @@ class Recorder:
             if abs(now - self._reviewed_at) >= REVIEW_S or batch.entries:
                 self._review(batch, now)
             batch.events += self.board.settle(self._book, now)
-        except Empty:
-            pass
         finally:  # whatever went wrong, what has taken effect is written
             self._finish(batch)
         for ticket, stored in answers:
@@ -217,11 +214,9 @@ class Recorder:
         if "good" not in views and not self.ledger.problem:  # the watcher has seen none since it started
             views["good"] = last_good(self._store, report.point)
         for view, data in views.items():
-            of_result: tuple[Verdict, int] | tuple[()] = (
-                (record.result.verdict, record.id) if record and view == "raw" else ()
-            )
+            verdict, result_id = (record.result.verdict, record.id) if record and view == "raw" else (None, None)
             if data:
-                yield replace(Kept(data, report.point, now, view, *of_result), alarm_id=alarm_id)
+                yield Kept(data, report.point, now, view, verdict, result_id, alarm_id)
 
     def _review(self, batch: Batch, now: float) -> None:
         self._reviewed_at, board = now, self.board

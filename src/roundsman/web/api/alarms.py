@@ -12,8 +12,7 @@ from roundsman.site.pictures import LONGEST_SHOWN
 from roundsman.site.rounds import View
 from roundsman.site.store.alarms import read_journal
 from roundsman.web.access import Operator, TheSite
-from roundsman.web.api.results import Longest
-from roundsman.web.api.schemas import PICTURE, Alarm, Between, Body, Cursor, Entry, Id, Items, Limit, Word
+from roundsman.web.api.schemas import PICTURE, Alarm, Between, Body, Cursor, Entry, Id, Items, Limit, Longest, Word
 
 router = APIRouter(prefix="/alarms", tags=["alarms"])
 

@@ -1,16 +1,16 @@
 """Points and cameras as they are now, and asking for a result."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import anyio
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from roundsman.errors import NotFoundError
 from roundsman.site.pictures import LONGEST_SHOWN
 from roundsman.site.rounds import View
 from roundsman.web.access import Admin, Operator, TheSite
-from roundsman.web.api.schemas import PICTURE, Body, Items, Point, Result, Word
+from roundsman.web.api.schemas import PICTURE, Body, Items, Longest, Point, Result, Word
 
 router = APIRouter(tags=["points"])
 
@@ -34,9 +34,7 @@ def get_point(site: TheSite, name: str) -> Any:
 
 
 @router.get("/points/{name}/picture", response_class=Response, responses=PICTURE)
-async def get_picture(
-    site: TheSite, name: str, view: View = "drawn", longest: Annotated[int, Query(ge=32, le=8192)] = LONGEST_SHOWN
-) -> Response:
+async def get_picture(site: TheSite, name: str, view: View = "drawn", longest: Longest = LONGEST_SHOWN) -> Response:
     """The latest frame, or with `view=good` the last that passed."""
     picture = await anyio.to_thread.run_sync(site.points.picture, name, view, longest, limiter=_waiting)
     if picture is None:

@@ -19,12 +19,23 @@ from roundsman.site.store.pictures import pictures_of
 from roundsman.site.store.results import Search, read_result, read_results
 from roundsman.site.store.trends import Tally, read_totals, read_trend
 from roundsman.web.access import TheSite
-from roundsman.web.api.schemas import PICTURE, Between, Cursor, Id, Items, Limit, Span, StoredResult, Time, Word
+from roundsman.web.api.schemas import (
+    PICTURE,
+    Between,
+    Cursor,
+    Id,
+    Items,
+    Limit,
+    Longest,
+    Span,
+    StoredResult,
+    Time,
+    Word,
+)
 
 router = APIRouter(tags=["results"])
 
 CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-Longest = Annotated[int, Query(ge=32, le=8192)]
 
 
 class Counts(BaseModel):

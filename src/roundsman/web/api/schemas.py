@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 
 Id = Annotated[int, Path(ge=1, lt=2**62)]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)]
+Longest = Annotated[int, Query(ge=32, le=8192)]
 Cursor = Annotated[str | None, Query(max_length=64, description="The `next` of the page before.")]
 Word = Annotated[str | None, Query(max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 import anyio
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 
 from roundsman.errors import RoundsmanError
@@ -20,7 +20,7 @@ from roundsman.site.teaching.replay import Replay as Shown
 from roundsman.site.teaching.teacher import RiskError, Standing
 from roundsman.site.teaching.uploads import read_upload
 from roundsman.web.access import Admin, Operator, TheSite
-from roundsman.web.api.schemas import PICTURE, Body, Id, Items, Problem, Time, Word
+from roundsman.web.api.schemas import PICTURE, Body, Id, Items, Longest, Problem, Time, Word
 
 router = APIRouter(tags=["teaching"])
 
@@ -173,9 +173,7 @@ def capture_example(site: TheSite, _: Admin, subject: Taught, label: Word = None
 
 
 @router.get("/points/{name}/examples/{example}/picture", response_class=Response, responses=PICTURE)
-def get_example_picture(
-    site: TheSite, subject: Taught, example: str, longest: Annotated[int, Query(ge=32, le=8192)] = 1920
-) -> Response:
+def get_example_picture(site: TheSite, subject: Taught, example: str, longest: Longest = 1920) -> Response:
     picture = pictures.plain(read_frame(site.teaching.examples(subject).get(example).path), longest)
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
