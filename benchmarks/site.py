@@ -2,17 +2,19 @@
 
 import argparse
 import random
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
+import httpx2 as httpx
 import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import site_history
-from benchmarks.harness import heading, row
+from benchmarks.harness import ROUNDSMAN, heading, row
 from benchmarks.plant import HOME, Plant, simulated_plant
 from benchmarks.site_kills import kill_repeatedly
 from roundsman.demo.cameras import CameraServer
@@ -138,7 +140,27 @@ def soak(folder: Path) -> None:
         assert "Traceback" not in site.log.read_text(), site.log.read_text()
 
 
-PARTS = {"load": load, "overload": overload, "history": site_history.measure, "kills": kills, "soak": soak}
+def demo(folder: Path) -> None:
+    heading("The demo, from the command to its overview", "Start", "Seconds")
+    for start in ("First", "Next"):
+        started = time.monotonic()
+        with subprocess.Popen([ROUNDSMAN, "demo", folder], stdout=subprocess.PIPE, text=True) as process:
+            try:
+                link = next(line for line in process.stdout or () if line.startswith("Open ")).split()[-1]
+                httpx.get(link, follow_redirects=True, timeout=60, trust_env=False).raise_for_status()
+                row(start, f"{time.monotonic() - started:.1f}")
+            finally:
+                process.terminate()
+
+
+PARTS = {
+    "demo": demo,
+    "load": load,
+    "overload": overload,
+    "history": site_history.measure,
+    "kills": kills,
+    "soak": soak,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
