@@ -49,7 +49,9 @@ def triggers(scratch: Path) -> None:
 
             def trigger(number: int) -> dict:
                 if number % 10 == 0:
-                    site.http.put("/points/paint/job", json={"part_type": list(PAINTS)[number % 3]}).raise_for_status()
+                    site.http.put(
+                        "/points/paint/workpiece", json={"part_type": list(PAINTS)[number % 3]}
+                    ).raise_for_status()
                 return site.post("/points/paint/trigger", part_type=asked[number], serial=str(number))
 
             with ThreadPoolExecutor(CALLERS) as callers:

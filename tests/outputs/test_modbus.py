@@ -138,7 +138,7 @@ def test_the_handshake_judges_each_part_by_its_own_model_and_an_error_is_never_a
     assert master.write(TRIGGER, 1, kind="0")  # as a coil
     assert master.write(TRIGGER, 0, kind="0")
     assert finish(master) == {"pass": 1}
-    give(master, 99)  # not the job's model
+    give(master, 99)  # not the workpiece's model
     assert finish(master) == {"error": 2}
     assert master.write(SET_JOB, 0)
     assert master.write(SET_JOB, 1, 0, 99)

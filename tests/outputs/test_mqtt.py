@@ -111,14 +111,14 @@ def test_commands_are_obeyed_only_where_allowed_and_never_from_a_retained_messag
     heard.say(f"open/alarms/{alarm.id}/acknowledge", {"who": "Ann"})
     heard.last(f"alarms/{alarm.id}/answer", ok=True)
     assert site.alarms.get(alarm.id).acknowledged_by == "Ann through open"
-    heard.say("open/points/clamp/job", {"serial": "coil 9"})
-    heard.last("clamp/answer", command="job", ok=True)
+    heard.say("open/points/clamp/workpiece", {"serial": "coil 9"})
+    heard.last("clamp/answer", command="workpiece", ok=True)
     assert site.points.status("clamp").serial == "coil 9"
 
     refused = {
         "points/none/trigger": ("", "no such point"),
         "points/clamp/trigger": ('{"type": "door"}', "type: Extra"),
-        "points/clamp/job": (b"\xff{", "JSON object"),
+        "points/clamp/workpiece": (b"\xff{", "JSON object"),
         "alarms/x/acknowledge": ("", "no such alarm"),
     }
     for topic, (payload, words) in refused.items():

@@ -105,7 +105,7 @@ def test_posted_blocks_stay_with_the_coil_last_named_and_a_restart_is_a_gap_of_u
         return site.http.post("/cameras/line/pictures", content=bmp(block), params=query).json()["items"][0]["serial"]
 
     with Running(write_site(tmp_path, cameras={"line": {"url": "posted"}}, points={"strip": point})) as site:
-        site.http.put("/points/strip/job", json={"serial": "A"})
+        site.http.put("/points/strip/workpiece", json={"serial": "A"})
         assert [post(blocks[0]), post(blocks[1], serial="B"), post(blocks[2])] == ["A", "B", "B"]
         site.restart()
         assert post(blocks[3]) == "B"

@@ -16,7 +16,7 @@ from roundsman.web.access import cookie_name
 from tests.served import Running, eventually, login, write_site
 
 FOR_OPERATORS = re.compile(
-    r"/(acknowledge|confirm|reject|shelve|unshelve|trigger|job)$|/(permits|signals)|/cameras/.*/pic"
+    r"/(acknowledge|confirm|reject|shelve|unshelve|trigger|workpiece)$|/(permits|signals)|/cameras/.*/pic"
 )
 
 

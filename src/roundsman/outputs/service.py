@@ -74,7 +74,7 @@ class Host(Protocol):
     def pulse(self) -> float | None:
         """A number that changes several times a second while the site inspects and records; None while it stalls."""
 
-    def set_job(self, point: str, part_type: str | None, serial: str | None, who: str) -> None:
+    def set_workpiece(self, point: str, part_type: str | None, serial: str | None, who: str) -> None:
         """Slow."""
 
     def acknowledge(self, alarm_id: int, who: str, note: str | None) -> Alarm:

@@ -122,7 +122,7 @@ class MqttSettings(Reporting):
     home_assistant: bool = False
     discovery_topic: Topic = "homeassistant"
     triggers: bool = False
-    """Let whoever can publish on the broker trigger points and set their jobs."""
+    """Let whoever can publish on the broker trigger points and set their workpieces."""
     acknowledgements: bool = False
     """Let them acknowledge alarms."""
 
@@ -159,7 +159,7 @@ class ModbusSettings(Serving):
     clients: Annotated[tuple[IPvAnyNetwork, ...], Many, Field(min_length=1)] | None = None
     """Only these addresses or networks may connect, besides this machine."""
     triggers: bool = False
-    """Let whoever can connect trigger points and set their jobs."""
+    """Let whoever can connect trigger points and set their workpieces."""
     trigger_timeout: Wait = 30.0
     part_types: dict[str, Port] = {}
     """The PLC's own number for each part type. If left out, the site gives each a number."""

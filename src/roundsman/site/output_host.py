@@ -45,8 +45,8 @@ class SiteHost:
     def start_trigger(self, point: str, part_type: str | None, serial: str | None) -> Future[list[Record]]:
         return self._site.points.start_trigger(point, part_type, serial)
 
-    def set_job(self, point: str, part_type: str | None, serial: str | None, who: str) -> None:
-        self._site.points.set_job(point, part_type, serial, who)
+    def set_workpiece(self, point: str, part_type: str | None, serial: str | None, who: str) -> None:
+        self._site.points.set_workpiece(point, part_type, serial, who)
 
     def set_signal(self, name: str, value: float) -> None:
         with suppress(NotFoundError):  # it has just been removed

@@ -24,7 +24,7 @@ from roundsman.site.judges import open_judge
 from roundsman.site.judges.judge import Judged, Occasion
 from roundsman.site.latch import Condition, Latch
 from roundsman.site.plans import PointPlan
-from roundsman.site.rounds import Job, MemoryKey, Report, View, of_point
+from roundsman.site.rounds import MemoryKey, Report, View, Workpiece, of_point
 from roundsman.site.rules import Rule
 from roundsman.site.settings import Camera
 from roundsman.site.tour import Sight, Tour
@@ -58,7 +58,7 @@ class PointWatcher:
     ) -> None:
         """All the points of one camera are given the same `tour`, and join it if they have a preset."""
         self.name, self.settings = plan.name, plan.settings
-        self.job = Job(*memory.get("job", ()))
+        self.workpiece = Workpiece(*memory.get("workpiece", ()))
         self._camera, self._stored = camera, dict(memory)
         self._judge = open_judge(plan.settings, plan.models(models), memory.get("judge"))
         self._rule = Rule(plan.settings.alarm, self._judge, memory.get("rule"))
@@ -81,7 +81,7 @@ class PointWatcher:
         self._fixture = Fixture(plan.empty)
         self._drift = Drift({} if plan.settings.drift is False else plan.versions, memory.get("drift"))
         self._judged: Judged | None = None
-        self._job_moved_on = False
+        self._workpiece_moved_on = False
         self._unchanged = Unchanged(self._judge.judge)
         self._latest: Seen | None = None
         self._good: Seen | None = None
@@ -124,28 +124,30 @@ class PointWatcher:
         """Whether the camera has missed this point's preset."""
         return bool(self._sight and (doubt := self._sight.doubt(frame)) and doubt.missed)
 
-    def job_for(self, asked: Job) -> Job:
+    def workpiece_for(self, asked: Workpiece) -> Workpiece:
         """What a trigger leaves unsaid is what the point was last set to. A coil stays until another is named."""
-        job = Job(asked.part_type or self.job.part_type, asked.serial or self.job.serial)
+        workpiece = Workpiece(asked.part_type or self.workpiece.part_type, asked.serial or self.workpiece.serial)
         if self.settings.strip and any(asked):
-            self.job, self._job_moved_on = job, True
-        return job
+            self.workpiece, self._workpiece_moved_on = workpiece, True
+        return workpiece
 
     def interrupt(self) -> None:
         self._judge.interrupt()
 
     def fail(
-        self, reason: str, fault: Fault, now: float, job: Job, *, counted: bool, shot: Shot | None = None
+        self, reason: str, fault: Fault, now: float, workpiece: Workpiece, *, counted: bool, shot: Shot | None = None
     ) -> Report:
         """There was no frame: no shot came, or this one could not be decoded."""
         result = Result.unknown(reason := printable(reason), source=shot.name if shot else "")
         if shot:
-            job = job._replace(serial=self._judge.pass_over(Occasion(shot, *job), None, reason).serial or job.serial)
+            workpiece = workpiece._replace(
+                serial=self._judge.pass_over(Occasion(shot, *workpiece), None, reason).serial or workpiece.serial
+            )
         self._rule.step(result, now)
         self._note_sight(fault, reason, now)
         self._needs_frame = counted and fault is Fault.UNUSABLE
         self._latest = None
-        record = Record(0, self.name, now, result, None, job.part_type, job.serial, counted)
+        record = Record(0, self.name, now, result, None, workpiece.part_type, workpiece.serial, counted)
         return self._report(record, self._last_good)
 
     def idle(self, now: float) -> Report:
@@ -166,8 +168,8 @@ class PointWatcher:
             "drift": self._drift.state,
         }
         changed = {part: value for part, value in parts.items() if value != self._stored.get(part)}
-        if self._job_moved_on:  # otherwise it is the site that keeps the job
-            changed["job"], self._job_moved_on = list(self.job), False
+        if self._workpiece_moved_on:  # otherwise it is the site that keeps the workpiece
+            changed["workpiece"], self._workpiece_moved_on = list(self.workpiece), False
         self._stored |= changed
         return {(of_point(self.name), part): value for part, value in changed.items()}
 

@@ -19,7 +19,7 @@ from roundsman.site.events import Event, Events
 from roundsman.site.judges.judge import Signal
 from roundsman.site.plans import PointPlan, SitePlan
 from roundsman.site.recorder import Recorder
-from roundsman.site.rounds import Crew, Job, Trigger, View, of_point
+from roundsman.site.rounds import Crew, Trigger, View, Workpiece, of_point
 from roundsman.site.settings import Point, suggestion
 from roundsman.site.store.alarms import Entry
 
@@ -65,7 +65,7 @@ class Points:
         camera = self.watched(name).camera
         if self._recorder.board.plan.settings.cameras[camera].url == "posted":
             raise RoundsmanError(f'the camera "{camera}" takes posted pictures; post one in place of a trigger')
-        return self._ask(camera, (name,), _job(part_type, serial))
+        return self._ask(camera, (name,), _workpiece(part_type, serial))
 
     def post(
         self, camera: str, data: bytes, source: str = "", part_type: str | None = None, serial: str | None = None
@@ -81,16 +81,22 @@ class Points:
         if camera not in plan.cameras:
             raise RoundsmanError(f'the camera "{camera}" has no point that is switched on')
         names = tuple(point.name for point in plan.cameras[camera].points)
-        return self._answer(camera, self._ask(camera, names, _job(part_type, serial), data, _word(source) or ""))
+        return self._answer(camera, self._ask(camera, names, _workpiece(part_type, serial), data, _word(source) or ""))
 
-    def set_job(self, name: str, part_type: str | None, serial: str | None, who: str) -> None:
+    def set_workpiece(self, name: str, part_type: str | None, serial: str | None, who: str) -> None:
         """Say what is passing from now on, for frames whose trigger does not."""
-        camera, known, job = self.watched(name).camera, self.plan(name).settings.models, _job(part_type, serial)
-        if known and job.part_type and job.part_type.casefold() not in map(str.casefold, known):
-            raise RoundsmanError(f'the part type "{job.part_type}" is not taught{suggestion(job.part_type, known)}')
-        entry = Entry(time.time(), "job set", who, f"{name}: {' '.join(filter(None, job)) or 'none'}")
-        self._recorder.note(entry, {(of_point(name), "job"): list(job) if any(job) else None})
-        self._crew.ask(camera, methodcaller("set_job", name, job)).result(ANSWER_S)
+        camera, known, workpiece = (
+            self.watched(name).camera,
+            self.plan(name).settings.models,
+            _workpiece(part_type, serial),
+        )
+        if known and workpiece.part_type and workpiece.part_type.casefold() not in map(str.casefold, known):
+            raise RoundsmanError(
+                f'the part type "{workpiece.part_type}" is not taught{suggestion(workpiece.part_type, known)}'
+            )
+        entry = Entry(time.time(), "workpiece set", who, f"{name}: {' '.join(filter(None, workpiece)) or 'none'}")
+        self._recorder.note(entry, {(of_point(name), "workpiece"): list(workpiece) if any(workpiece) else None})
+        self._crew.ask(camera, methodcaller("set_workpiece", name, workpiece)).result(ANSWER_S)
 
     def set_signal(self, name: str, value: float) -> None:
         """Give a `[signals]` section its present value. It does not wait."""
@@ -127,10 +133,10 @@ class Points:
         return picture
 
     def _ask(
-        self, camera: str, names: tuple[str, ...], job: Job, data: bytes | None = None, source: str = ""
+        self, camera: str, names: tuple[str, ...], workpiece: Workpiece, data: bytes | None = None, source: str = ""
     ) -> Future[list[Record]]:
         ticket, answer = self._recorder.ticket(camera)
-        asked = self._crew.ask(camera, methodcaller("trigger", Trigger(ticket, names, job, data, source)))
+        asked = self._crew.ask(camera, methodcaller("trigger", Trigger(ticket, names, workpiece, data, source)))
         asked.add_done_callback(partial(_pass_on_refusal, answer))
         return answer
 
@@ -156,7 +162,7 @@ class Points:
                 *(plan.zones, tuple(point.models), *board.quality(plan.name, heard, now), heard.latest, heard.late),
                 board.place_of(Cause.INSPECTION, plan.name).held,
                 tuple(sorted(alarms[plan.name], key=lambda alarm: alarm.urgency)),
-                *Job(*recorder.ledger.memory.get(of_point(plan.name), {}).get("job", ())),
+                *Workpiece(*recorder.ledger.memory.get(of_point(plan.name), {}).get("workpiece", ())),
             )
 
         return [status(plan) for plan in plans if plan.name in board.plan.points]
@@ -190,5 +196,5 @@ def _word(text: str | None) -> str | None:
     return (text or "").strip() or None
 
 
-def _job(part_type: str | None, serial: str | None) -> Job:
-    return Job(_word(part_type), _word(serial))
+def _workpiece(part_type: str | None, serial: str | None) -> Workpiece:
+    return Workpiece(_word(part_type), _word(serial))

@@ -34,7 +34,7 @@ def of_camera(name: str) -> str:
     return f"camera/{name}"
 
 
-class Job(NamedTuple):
+class Workpiece(NamedTuple):
     """What is passing the camera."""
 
     part_type: str | None = None
@@ -45,7 +45,7 @@ class Job(NamedTuple):
 class Trigger:
     ticket: int
     points: tuple[str, ...]
-    job: Job
+    workpiece: Workpiece
     data: bytes | None = None  # a posted picture
     name: str = ""
 

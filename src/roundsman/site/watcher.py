@@ -18,7 +18,18 @@ from roundsman.limits import MAX_WAITING_TRIGGERS
 from roundsman.site.judges.judge import Occasion, Signal
 from roundsman.site.point import OWN_FAULT, PointWatcher
 from roundsman.site.pool import AT_ONCE, Pool
-from roundsman.site.rounds import CHECK_EVERY_S, Job, Link, MemoryKey, Report, Round, Trigger, View, of_camera, of_point
+from roundsman.site.rounds import (
+    CHECK_EVERY_S,
+    Link,
+    MemoryKey,
+    Report,
+    Round,
+    Trigger,
+    View,
+    Workpiece,
+    of_camera,
+    of_point,
+)
 from roundsman.site.tour import Tour
 
 log = logging.getLogger(__name__)
@@ -57,8 +68,8 @@ class CameraWatcher:
         self._triggers.append((trigger, time.time()))
         self._wake.set()
 
-    def set_job(self, point: str, job: Job) -> None:
-        self._points[point].job = job
+    def set_workpiece(self, point: str, workpiece: Workpiece) -> None:
+        self._points[point].workpiece = workpiece
 
     def set_signal(self, name: str, signal: Signal) -> None:
         self._signals = self._signals | {name: signal}
@@ -209,7 +220,7 @@ class CameraWatcher:
             return self._failed(points, CameraError(error.cause), trigger, counted=True, shot=shot)
         is_part = trigger is not None or self._settings.pushes
         return [
-            point.inspect(frame, Occasion(shot, *_job(point, trigger), self._signals), is_part=is_part)
+            point.inspect(frame, Occasion(shot, *_workpiece(point, trigger), self._signals), is_part=is_part)
             for point in points
         ]
 
@@ -223,7 +234,9 @@ class CameraWatcher:
         shot: Shot | None = None,
     ) -> list[Report]:
         now = time.time()
-        return [p.fail(str(error), error.fault, now, _job(p, trigger), counted=counted, shot=shot) for p in points]
+        return [
+            p.fail(str(error), error.fault, now, _workpiece(p, trigger), counted=counted, shot=shot) for p in points
+        ]
 
     def _send(
         self,
@@ -250,5 +263,5 @@ def _taken(fetch: Callable[[], Shot | None]) -> Shot:
     return shot
 
 
-def _job(point: PointWatcher, trigger: Trigger | None) -> Job:
-    return point.job_for(trigger.job if trigger else Job())
+def _workpiece(point: PointWatcher, trigger: Trigger | None) -> Workpiece:
+    return point.workpiece_for(trigger.workpiece if trigger else Workpiece())

@@ -41,13 +41,13 @@ class Handshake:
         self._answer: Values | None = None
         self._busy = self._overrun = False
         self._count = 0
-        self._setting_job = asyncio.Lock()
+        self._setting_workpiece = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def values(self, *, switched_on: bool) -> Values:
         at_rest = not (self._busy or self._answer or self._word("trigger") or self._word("ack"))
         flags: Values = {
-            "ready": switched_on and at_rest and not self._setting_job.locked(),
+            "ready": switched_on and at_rest and not self._setting_workpiece.locked(),
             "busy": self._busy,
             "valid": self._answer is not None,
         }
@@ -55,13 +55,13 @@ class Handshake:
 
     def write(self, words: Mapping[int, int]) -> None:
         """All of one request takes effect together, so a trigger may come with its part type and serial."""
-        low = [name for name in ("ack", "set_job", "trigger") if not self._word(name)]
+        low = [name for name in ("ack", "set_workpiece", "trigger") if not self._word(name)]
         self.asked |= words
         risen = {name for name in low if self._word(name)}
         if "ack" in risen:
             self._answer = None
-        if "set_job" in risen:
-            self._begin(self._set_job(dict(self.asked)))
+        if "set_workpiece" in risen:
+            self._begin(self._set_workpiece(dict(self.asked)))
         if "trigger" in risen:
             self._trigger()
 
@@ -72,7 +72,7 @@ class Handshake:
         self._answer, self._overrun, self._count = None, False, self._count + 1
         number = self._word("part_type")
         try:
-            coming = self._host.start_trigger(self._point, *self._job(self.asked))
+            coming = self._host.start_trigger(self._point, *self._workpiece(self.asked))
         except (RoundsmanError, ValueError) as error:
             self._answer = self._refused(error) | {"part_type_used": number}
         else:
@@ -103,16 +103,16 @@ class Handshake:
         untaught = taught and (record.part_type or "").casefold() not in taught
         return {"part_id": record.id, "error": Error.PART_TYPE if untaught else Error.NOT_JUDGED}
 
-    async def _set_job(self, asked: Mapping[int, int]) -> None:
-        async with self._setting_job:
+    async def _set_workpiece(self, asked: Mapping[int, int]) -> None:
+        async with self._setting_workpiece:
             try:
-                await asyncio.to_thread(self._host.set_job, self._point, *self._job(asked), self._who)
-            except (RoundsmanError, ValueError) as error:  # the last job's model and serial must not carry on
+                await asyncio.to_thread(self._host.set_workpiece, self._point, *self._workpiece(asked), self._who)
+            except (RoundsmanError, ValueError) as error:  # the last workpiece's model and serial must not carry on
                 self._refused(error)
                 with suppress(RoundsmanError):
-                    await asyncio.to_thread(self._host.set_job, self._point, None, None, self._who)
+                    await asyncio.to_thread(self._host.set_workpiece, self._point, None, None, self._who)
 
-    def _job(self, asked: Mapping[int, int]) -> tuple[str | None, str | None]:
+    def _workpiece(self, asked: Mapping[int, int]) -> tuple[str | None, str | None]:
         names = "part_type", "serial_number", "serial"
         [number], serial_number, serial = ([asked[each] for each in _ASKING[name]] for name in names)
         counted = int(from_registers(serial_number, "uint32", self._settings.word_order))

@@ -73,9 +73,9 @@ ANSWER = (
 )
 ASKING = (
     Register(28, "ack", "uint16", "from 0 to 1: the result has been read"),
-    Register(29, "set_job", "uint16", "from 0 to 1: take part type and serial for the frames to come"),
+    Register(29, "set_workpiece", "uint16", "from 0 to 1: take part type and serial for the frames to come"),
     Register(30, "trigger", "uint16", "from 0 to 1: inspect a fresh frame"),
-    Register(31, "part_type", "uint16", "its number; 0 for the point's present job"),
+    Register(31, "part_type", "uint16", "its number; 0 for the point's present workpiece"),
     Register(32, "serial_number", "uint32", "used if `serial` is empty; 0 for none"),
     Register(34, "serial", "text", f"{2 * SERIAL_REGISTERS} characters, the high byte first, ended by a zero"),
 )

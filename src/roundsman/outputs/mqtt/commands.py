@@ -27,7 +27,7 @@ class Request(BaseModel):
     request: Word = None  # comes back with the answer
 
 
-class Job(Request, extra="forbid"):
+class Workpiece(Request, extra="forbid"):
     part_type: str | None = None
     serial: str | None = None
 
@@ -46,7 +46,7 @@ class Commands:
 
     async def listen(self) -> None:
         settings = self._output.settings
-        topics = ["points/+/trigger", "points/+/job"] * settings.triggers
+        topics = ["points/+/trigger", "points/+/workpiece"] * settings.triggers
         topics += ["alarms/+/acknowledge"] * settings.acknowledgements
         await subscribe(self._client, (f"{self._root}/{topic}" for topic in topics))
 
@@ -57,7 +57,7 @@ class Commands:
             async for message in self._client.messages:
                 if message.retain:  # it would be obeyed again at every connection
                     continue
-                if message.topic.value.endswith("/job"):  # it must be in force for the trigger that follows
+                if message.topic.value.endswith("/workpiece"):  # it must be in force for the trigger that follows
                     await self._answer(message)
                 else:
                     running.add(task := asyncio.create_task(self._answer(message)))
@@ -73,24 +73,26 @@ class Commands:
         answer: dict[str, Any] = {"command": verb, "request": None}
         try:
             answer["request"] = _parsed(Request, message.payload).request
-            obey = {"trigger": self._trigger, "job": self._set_job, "acknowledge": self._acknowledge}[verb]
+            obey = {"trigger": self._trigger, "workpiece": self._set_workpiece, "acknowledge": self._acknowledge}[verb]
             answer |= {"ok": True, "error": None} | await obey(subject, message.payload)
         except RoundsmanError as error:
             answer |= {"ok": False, "error": str(error)}
         await self._client.publish(f"{self._root}/{sort}/{subject}/answer", messages.encoded(answer), qos=1)
 
     async def _trigger(self, point: str, payload: bytes) -> dict[str, Any]:
-        job = self._job(point, payload)
-        coming = self._output.host.start_trigger(point, job.part_type, job.serial)
+        workpiece = self._workpiece(point, payload)
+        coming = self._output.host.start_trigger(point, workpiece.part_type, workpiece.serial)
         try:
             async with asyncio.timeout(ANSWER_S):
                 return {"result": messages.shown((await asyncio.wrap_future(coming))[0])}
         except TimeoutError:
             raise BusyError("no result came in time") from None
 
-    async def _set_job(self, point: str, payload: bytes) -> dict[str, Any]:
-        job = self._job(point, payload)
-        await asyncio.to_thread(self._output.host.set_job, point, job.part_type, job.serial, self._output.name)
+    async def _set_workpiece(self, point: str, payload: bytes) -> dict[str, Any]:
+        workpiece = self._workpiece(point, payload)
+        await asyncio.to_thread(
+            self._output.host.set_workpiece, point, workpiece.part_type, workpiece.serial, self._output.name
+        )
         return {}
 
     async def _acknowledge(self, number: str, payload: bytes) -> dict[str, Any]:
@@ -105,10 +107,10 @@ class Commands:
         who = f"{asked.who} through {output.name}" if asked.who else output.name  # the broker vouches for no name
         return {"alarm": (await asyncio.to_thread(output.host.acknowledge, alarm.id, who, asked.note)).to_dict()}
 
-    def _job(self, point: str, payload: bytes) -> Job:
+    def _workpiece(self, point: str, payload: bytes) -> Workpiece:
         if self._output.status(point) is None:
             raise NotFoundError("there is no such point")
-        return _parsed(Job, payload)
+        return _parsed(Workpiece, payload)
 
 
 def _parsed(form: type[Asked], payload: bytes) -> Asked:

@@ -18,7 +18,7 @@ router = APIRouter(tags=["points"])
 _waiting = anyio.CapacityLimiter(256)
 
 
-class Job(Body):
+class Workpiece(Body):
     part_type: str | None = None
     serial: str | None = None
 
@@ -44,18 +44,23 @@ async def get_picture(site: TheSite, name: str, view: View = "drawn", longest: L
 
 @router.post("/points/{name}/trigger", response_model=Result)
 async def trigger(
-    site: TheSite, _: Operator, name: str, job: Job | None = None, part_type: Word = None, serial: Word = None
+    site: TheSite,
+    _: Operator,
+    name: str,
+    workpiece: Workpiece | None = None,
+    part_type: Word = None,
+    serial: Word = None,
 ) -> Any:
     """The result of a frame taken after the call. The part type and serial go in the body or the query."""
-    job = job or Job()
-    asked = partial(site.points.trigger, name, job.part_type or part_type, job.serial or serial)
+    workpiece = workpiece or Workpiece()
+    asked = partial(site.points.trigger, name, workpiece.part_type or part_type, workpiece.serial or serial)
     return (await anyio.to_thread.run_sync(asked, limiter=_waiting)).to_dict()
 
 
-@router.put("/points/{name}/job", response_model=Point)
-def set_job(site: TheSite, who: Operator, name: str, job: Job) -> Any:
+@router.put("/points/{name}/workpiece", response_model=Point)
+def set_workpiece(site: TheSite, who: Operator, name: str, workpiece: Workpiece) -> Any:
     """Say which part type, batch or coil is passing from now on."""
-    site.points.set_job(name, job.part_type, job.serial, who.name)
+    site.points.set_workpiece(name, workpiece.part_type, workpiece.serial, who.name)
     return site.points.status(name).to_dict()
 
 

@@ -99,9 +99,9 @@ def _controls(visit: Visit, status: PointStatus) -> None:
             result = done.value.result
             ui.notify(f"{t(names.VERDICTS[result.verdict])} · {results.summary(visit, result)}".strip(" ·"))
 
-    async def set_job() -> None:
-        job = part_type.value, serial.value
-        if await visit.act(Role.OPERATOR, partial(site.points.set_job, name, *job)):
+    async def set_workpiece() -> None:
+        workpiece = part_type.value, serial.value
+        if await visit.act(Role.OPERATOR, partial(site.points.set_workpiece, name, *workpiece)):
             choosing.close()
 
     async def accept() -> None:
@@ -118,7 +118,7 @@ def _controls(visit: Visit, status: PointStatus) -> None:
             else ui.input(t("Part type"), value=status.part_type or "")
         )
         serial = ui.input(t("Serial"), value=status.serial or "").props(f"maxlength={MAX_NAME_LENGTH}")
-        answers.choice(visit, choosing, t("Save"), set_job)
+        answers.choice(visit, choosing, t("Save"), set_workpiece)
     with ui.dialog() as accepting, ui.card().classes("asking"):
         parts.text(t("Accept the view"), tag="h2")
         parts.text(t("Do this after the camera was moved on purpose, and check that the zones still fit."), "muted")

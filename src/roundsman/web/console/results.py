@@ -87,9 +87,9 @@ async def listed(visit: Visit, wanted: Search, limit: int = PAGE_RESULTS) -> Non
 
     def cells(record: Record) -> list[parts.Cell]:
         point = [] if wanted.point else [parts.link(record.point, pages.point_path(record.point))]
-        job = [record.part_type or "", record.serial or ""] * is_of_parts
+        workpiece = [record.part_type or "", record.serial or ""] * is_of_parts
         verdict = partial(verdict_badge, visit, record.result.verdict)
-        return [partial(time_of, record), *point, verdict, summary(visit, record.result), *job]
+        return [partial(time_of, record), *point, verdict, summary(visit, record.result), *workpiece]
 
     place = parts.box("stack")
     records = await visit.read(pictured)
