@@ -1,5 +1,9 @@
 """The simulator, as a client that is not ours sees it."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx2
 import numpy as np
 
@@ -18,6 +22,23 @@ def test_five_wrong_passwords_lock_the_right_one_out_of_that_camera_alone():
         assert "<lockStatus>lock<" in get(locked, "right").text
         other.fault = "frozen"
         assert [get(other, "right").content for _ in range(2)] == [b"1", b"1"]
+
+
+def test_closing_waits_for_a_picture_that_is_being_rendered():
+    began, rendered = threading.Event(), threading.Event()
+
+    def render():
+        began.set()
+        time.sleep(0.5)
+        rendered.set()
+        return b"1"
+
+    with ThreadPoolExecutor() as client:
+        with CameraServer() as server:
+            camera = server.add("slow", render)
+            client.submit(httpx2.get, camera.url, auth=httpx2.DigestAuth(camera.username, camera.password))
+            assert began.wait(60)
+        assert rendered.is_set()
 
 
 def test_a_miss_ends_elsewhere_and_reports_success():

@@ -2,7 +2,10 @@
 
 import signal
 import sys
-from contextlib import AbstractContextManager, suppress
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,14 +14,24 @@ import typer
 
 from roundsman.cli import options
 
+LAST_THREADS_S = 5.0
+
 Host = Annotated[str, typer.Option(metavar="H", help="The address to listen on; 0.0.0.0 for every one.")]
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")]
 
 
-def until_stopped() -> AbstractContextManager[None]:
+@contextmanager
+def until_stopped() -> Iterator[None]:
     """Ctrl-C and a service manager's stop both end the block in good order, so that the last results are stored."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    return suppress(KeyboardInterrupt)
+    earlier = set(threading.enumerate())
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:  # a request that was given up on may still be in OpenCV, and ending Python under it aborts the process
+        deadline = time.monotonic() + LAST_THREADS_S
+        for thread in set(threading.enumerate()) - earlier:
+            thread.join(max(0.0, deadline - time.monotonic()))
 
 
 def serve(

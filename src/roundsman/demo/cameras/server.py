@@ -24,6 +24,7 @@ class CameraServer(ThreadingHTTPServer):
     """Serves from entering its `with` block to leaving it."""
 
     request_queue_size = 512
+    daemon_threads = False  # so that closing waits for them: one that is still in OpenCV at exit aborts the process
 
     def __init__(self, port: int = 0, *, host: str = "127.0.0.1", tls: ssl.SSLContext | None = None) -> None:
         super().__init__((host, port), _Handler)
@@ -46,10 +47,18 @@ class CameraServer(ThreadingHTTPServer):
 
     def __exit__(self, *_: object) -> None:
         self.shutdown()
-        self.server_close()
         for connection in self.connections.copy():
             with suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)
+        self.server_close()
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self.connections.add(request)
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request: Any) -> None:
+        self.connections.discard(request)
+        super().shutdown_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError | ParseError):  # a client that has left, or left halfway
@@ -60,13 +69,6 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: CameraServer
-
-    def handle(self) -> None:
-        self.server.connections.add(self.connection)
-        try:
-            super().handle()
-        finally:
-            self.server.connections.discard(self.connection)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
