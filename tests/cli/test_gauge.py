@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from roundsman.scenes.dial import Dial
 from roundsman.scenes.dial_camera import DialCamera, write_dials
-from roundsman.scenes.dial_scene import render_dial
+from roundsman.scenes.dial_scene import View, render_dial
 
 
 def test_reads_photos_and_one_bad_file_stops_nothing(run, tmp_path):
@@ -46,3 +47,21 @@ def test_teaches_evaluates_and_traces(run, tmp_path):
     assert [float(row["value"]) for row in rows] == pytest.approx(values, abs=0.08)
     assert float(rows[-1]["time_s"]) == 2
     assert "Time (s)" in (tmp_path / "trace.svg").read_text("utf-8")
+
+
+def test_zones_name_their_dials_and_ignored_dials_are_left_out(run, tmp_path):
+    camera = DialCamera(((Dial(), View((170, 200), 115)), (Dial(), View((470, 260), 130))))
+    Image.fromarray(camera.frame([3, 8])).save(photo := tmp_path / "pair.png")
+
+    def read(*options):
+        ran = run("gauge", photo, "--json", *options)
+        (record,) = ran.records
+        return ran.status, [(each["zone"], each["value"] and round(each["value"])) for each in record["findings"]]
+
+    inlet = ("--zone", "inlet=0,0,0.5,1")
+    assert read(*inlet, "--zone", "outlet=0.5,0,1,1") == (0, [("outlet", 8), ("inlet", 3)])
+    assert read(*inlet, "--zone", "roof=0,0,1,0.1") == (2, [("inlet", 3), ("roof", None)])
+    assert read("--ignore", "0.5,0,1,1") == (0, [(None, 3)])
+    refused = run("gauge", photo, "--zone", "inlet=0,0,320,480")
+    assert (refused.status, refused.out) == (2, "")
+    assert "not pixels" in refused.err

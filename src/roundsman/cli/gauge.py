@@ -13,6 +13,8 @@ def gauge(
     inputs: options.Inputs,
     scale_range: options.ScaleRange = None,
     unit: options.Unit = None,
+    zone: options.Zones = None,
+    ignore: options.Ignore = None,
     model_path: Annotated[
         Path | None, typer.Option("--model", metavar="M", help="A detect model that finds the dials.")
     ] = None,
@@ -27,12 +29,17 @@ def gauge(
     """Read the pointer gauges in any photo, with nothing to teach."""
     from roundsman.cli.results import Outputs, report_results
     from roundsman.cli.sources import Sources
+    from roundsman.geometry import Layout
     from roundsman.inspections import load
     from roundsman.inspections.gauge.choice import Hints
     from roundsman.inspections.gauge.photo import as_finder, read_gauges
 
     hints = Hints(scale_range, unit)  # refuses a wrong range before anything is printed
+    layout = Layout.from_numbers(
+        options.parse_named(zone or (), "--zone"), [options.parse_numbers(text, "--ignore") for text in ignore or ()]
+    )
     model = as_finder(load(model_path)) if model_path else None
     sources = Sources(inputs, frames, interval, camera)
-    read = partial(read_gauges, model=model, scale_range=hints.scale_range, unit=hints.unit)
-    report_results(sources.inspect(read, explain=draw is not None), sources.names, Outputs(as_json, csv, draw, plot))
+    read = partial(read_gauges, model=model, scale_range=hints.scale_range, unit=hints.unit, **layout.to_numbers())
+    results = sources.inspect(read, explain=draw is not None)
+    report_results(results, sources.names, Outputs(as_json, csv, draw, plot), layout=layout)

@@ -1,8 +1,10 @@
 """One dial of a photo, from its face to its reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from roundsman.frames.frame import Pixels
+from roundsman.geometry import Layout, Zone
 from roundsman.inspections.gauge.choice import Hints, choose_scale
 from roundsman.inspections.gauge.finder import Face, find_faces
 from roundsman.inspections.gauge.needle import Needle, find_hub, find_needle, needle_angle
@@ -11,6 +13,8 @@ from roundsman.inspections.gauge.polar import Floats, UnclearError
 from roundsman.inspections.gauge.ring import Ring, find_ring, squared_up
 from roundsman.inspections.gauge.rows import read_print
 from roundsman.inspections.gauge.scale import Reading, Scale
+
+NO_DIAL = "no dial was found"
 
 # What the network must say of a face whose numerals were not read, with a needle and without, for it to be a dial.
 LIKELY_DIAL, SURE_DIAL = 0.5, 0.7
@@ -39,6 +43,12 @@ def read_dials(picture: Pixels, hints: Hints) -> list[Dial]:
         for dial in dials
         if dial.row or (dial.ring and dial.face.outline.score > (LIKELY_DIAL if dial.needle else SURE_DIAL))
     ]
+
+
+def dials_in(dials: Sequence[Dial], layout: Layout, zone: Zone | None, size: tuple[int, int]) -> list[Dial]:
+    """Those whose middle lies in the zone, or with none anywhere, and in no ignored area."""
+    area = replace(layout, zones=(zone,) if zone else ())
+    return [dial for dial in dials if area.zone_at(*((dial.face.outline.centre + 0.5) / size).tolist())[0]]
 
 
 def read_dial(picture: Pixels, face: Face, hints: Hints) -> Dial:

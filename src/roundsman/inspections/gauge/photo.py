@@ -1,14 +1,17 @@
 """Reading the gauges in any photo, with no set-up."""
 
+from collections.abc import Iterable, Mapping, Sequence
+
 import numpy as np
 
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Picture
 from roundsman.frames.health import unusable
+from roundsman.geometry import Layout
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.gauge import findings
 from roundsman.inspections.gauge.choice import Hints
-from roundsman.inspections.gauge.dial import Dial, read_dial, read_dials
+from roundsman.inspections.gauge.dial import NO_DIAL, Dial, dials_in, read_dial, read_dials
 from roundsman.inspections.gauge.finder import faces_in
 from roundsman.inspections.gauge.polar import apply, heading
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
@@ -21,18 +24,22 @@ def read_gauges(
     *,
     scale_range: tuple[float, float] | None = None,
     unit: str | None = None,
+    zones: Mapping[str, Sequence[float]] | None = None,
+    ignore: Iterable[Sequence[float]] | None = None,
     model: Model | None = None,
     explain: bool = False,
 ) -> Result:
     """Read every dial in a path, bytes, a PIL image or an RGB array. Each is a finding, the largest first.
 
     `scale_range` gives the values at the scale's first and last tick, clockwise, for a dial whose numerals cannot be
-    read. `unit` names the unit, and picks that scale of two. A detect `model` finds the dials in place of the
+    read. `unit` names the unit, and picks that scale of two. Each of the `zones` names the largest dial in it, and
+    other dials are left out, as are those in an area to `ignore`. A detect `model` finds the dials in place of the
     built-in finder. With `explain`, the result carries its evidence.
     """
     hints, detector = Hints(scale_range, unit), as_finder(model) if model else None
     bits = detector.teaching.bits if detector else None
-    return inspect_picture(picture, lambda frame: _judge(frame, hints, detector, explain), bits=bits)
+    layout = Layout.from_numbers(zones, ignore)
+    return inspect_picture(picture, lambda frame: _judge(frame, hints, layout, detector, explain), bits=bits)
 
 
 def as_finder(model: Model) -> Detector:
@@ -41,7 +48,7 @@ def as_finder(model: Model) -> Detector:
     return model
 
 
-def _judge(frame: Frame, hints: Hints, detector: Detector | None, explain: bool) -> Result:
+def _judge(frame: Frame, hints: Hints, layout: Layout, detector: Detector | None, explain: bool) -> Result:
     if cause := unusable(frame.pixels):
         return Result.unknown(cause)
     if detector is None:
@@ -51,20 +58,26 @@ def _judge(frame: Frame, hints: Hints, detector: Detector | None, explain: bool)
     else:
         faces = faces_in(frame.pixels, [(each.box, each.score or 0.0) for each in seen.findings])
         dials = [read_dial(frame.pixels, face, hints) for face in faces]
-    if not dials:
-        return Result.unknown("no dial was found")
-    found = [_finding(dial, frame) for dial in dials]
-    # The photo is of its largest dial: one in the background that cannot be read does not spoil it.
-    counted = [found[0], *(each for each in found if each.verdict is not Verdict.UNKNOWN)]
+    if layout.zones:
+        held = {zone: inside[0] for zone in layout.zones if (inside := dials_in(dials, layout, zone, frame.size))}
+        dials, empty = list(held.values()), [zone for zone in layout.zones if zone not in held]
+        found = sorted((_finding(held[zone], frame, zone.name) for zone in held), key=lambda each: -each.box.area)
+        counted = found = found + [findings.unread(zone.box(*frame.size), NO_DIAL, zone.name) for zone in empty]
+    elif dials := dials_in(dials, layout, None, frame.size):
+        found = [_finding(dial, frame) for dial in dials]
+        # The photo is of its largest dial: one in the background that cannot be read does not spoil it.
+        counted = [found[0], *(each for each in found if each.verdict is not Verdict.UNKNOWN)]
+    else:
+        return Result.unknown(NO_DIAL)
     verdict = Verdict.of_whole(each.verdict or Verdict.UNKNOWN for each in counted)
     return findings.result_of(found, verdict, findings.joined([_evidence(dial) for dial in dials]) if explain else None)
 
 
-def _finding(dial: Dial, frame: Frame) -> Finding:
+def _finding(dial: Dial, frame: Frame, zone: str | None = None) -> Finding:
     outline = dial.face.outline
     if dial.reading and dial.scale:
-        return findings.read(outline.box(*frame.size), dial.reading, dial.scale, outline.score)
-    return findings.unread(outline.box(*frame.size), str(dial.cause))
+        return findings.read(outline.box(*frame.size), dial.reading, dial.scale, outline.score, zone)
+    return findings.unread(outline.box(*frame.size), str(dial.cause), zone)
 
 
 def _evidence(dial: Dial) -> Evidence:

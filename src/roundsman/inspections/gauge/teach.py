@@ -16,7 +16,7 @@ from roundsman.geometry import Box, Layout
 from roundsman.inspections.gauge.baring import fix_dial
 from roundsman.inspections.gauge.calibration import Calibration, from_dial, from_marks
 from roundsman.inspections.gauge.choice import Hints
-from roundsman.inspections.gauge.dial import Dial, read_dials
+from roundsman.inspections.gauge.dial import NO_DIAL, Dial, dials_in, read_dials
 from roundsman.inspections.gauge.model import SCENE_SIDE, GaugeModel
 from roundsman.inspections.gauge.polar import UnclearError
 from roundsman.inspections.modelfile import Teaching
@@ -90,7 +90,7 @@ def _calibrate(
         if dial and dial.reading:
             found[zone] = from_dial(dial, frames[best].size)
             continue
-        cause = dial.cause if dial else "no dial was found"
+        cause = dial.cause if dial else NO_DIAL
         if layout.zones or not read[best]:
             advice = _USE_MARKS if "give" in str(cause) else _USE_MARKS.removeprefix("or ")
             raise UnclearError(f"{f'zone {zone!r}: ' if layout.zones else ''}{cause}; {advice}")
@@ -100,11 +100,11 @@ def _calibrate(
 
 def _by_zone(frame: Frame, layout: Layout, hints: Hints) -> Iterator[tuple[str | None, Dial | None]]:
     """The largest dial in each zone. With no zones, several dials are numbered from left to right."""
-    dials, masks = read_dials(frame.pixels, hints), layout.masks(*frame.size)
-    for zone, mask in masks.items():
-        inside = [dial for dial in dials if mask[tuple(dial.face.outline.centre[::-1].astype(int))]]
-        if zone is not None or len(inside) < 2:
-            yield zone, next(iter(inside), None)
+    dials = read_dials(frame.pixels, hints)
+    for zone in layout.zones or (None,):
+        inside = dials_in(dials, layout, zone, frame.size)
+        if zone or len(inside) < 2:
+            yield zone.name if zone else None, next(iter(inside), None)
             continue
         # Dials one above the other count as a column, so that the numbers do not hang on a pixel.
         ordered, columns = sorted(inside, key=lambda dial: dial.face.outline.centre[0]), list[list[Dial]]()
