@@ -45,9 +45,26 @@ def test_a_miss_that_the_camera_admits_is_an_error(add, connect, turret, monkeyp
         connect(getattr(simulated, address), simulated).fetch(preset="1")
 
 
-def test_the_preset_that_reboots_a_camera_is_not_called():
+@pytest.mark.parametrize("name", ["Remote reboot", "Auto-flip", "Call patrol 1", "Night mode", "Start auto scan"])
+def test_a_preset_that_is_a_command_is_not_called(name):
     with pytest.raises(CameraError, match="is a command"):
-        choose("94", [Preset("94", "Remote reboot")])
+        choose("94", [Preset("94", name)])
+
+
+@pytest.mark.parametrize(
+    ("picture", "head_at"),
+    [
+        ("ContentMgmt/StreamingProxy/channels/301/picture", "ContentMgmt/PTZCtrlProxy/channels/3"),
+        ("Streaming/channels/1202/picture", "PTZCtrl/channels/12"),
+        ("Thermal/channels/2/thermometry/jpegPicWithAppendData", "PTZCtrl/channels/1"),
+        ("Thermal/channels/7/thermometry/jpegPicWithAppendData", "PTZCtrl/channels/7"),
+    ],
+)
+def test_the_head_that_is_turned_is_that_of_the_channel_in_view(add, connect, turret, picture, head_at):
+    head = turret(travel_s=0, focus_s=0, isapi_path=f"ISAPI/{head_at}")
+    simulated = add(head.picture, turret=head)
+    connect(f"http://{simulated.address}/ISAPI/{picture}", simulated, move_timeout=60).fetch(preset="2")
+    assert head.at == NAMES[1]
 
 
 def test_a_fixed_camera_has_no_presets(add, connect):

@@ -70,8 +70,28 @@ def test_an_old_nonce_turned_down_with_no_new_challenge_is_no_wrong_password(con
     assert 'nonce="2"' in heard[4]["Authorization"]
 
 
-def test_digest_is_preferred_and_nothing_is_volunteered(connect, jpegs):
-    offers = 'WWW-Authenticate: Basic realm="a"\r\nWWW-Authenticate: Digest realm="a", nonce="1", qop="auth"\r\n'
+def test_a_nonce_that_is_stale_at_once_is_no_wrong_password(connect, jpegs):
+    offers = [
+        http(401, f'WWW-Authenticate: Digest realm="a", nonce="{n}", qop="auth", opaque="", stale={stale}\r\n')
+        for n, stale in enumerate(('"FALSE"', "TRUE"))
+    ]
+    with answering(*offers, *(http(200, body=jpeg) for jpeg in jpegs[:2])) as (url, heard):
+        camera = connect(url, username="me", password="s3cret")
+        assert [camera.fetch().data for _ in range(2)] == jpegs[:2]
+    for count, headers in enumerate(heard[2:], 1):
+        assert all(part in headers["Authorization"] for part in ('nonce="1"', f"nc={count:08}", 'opaque=""'))
+
+
+@pytest.mark.parametrize(
+    "offers",
+    [
+        'Basic realm="a"\r\nWWW-Authenticate: Digest realm="a", nonce="1", qop="auth"',
+        'Basic realm="b, Digest c", Digest realm="a", qop="auth,auth-int", nonce="1", NTLM',
+        'Digest realm="a", nonce="1", algorithm=SHA-512-256\r\nWWW-Authenticate: Digest realm="a", nonce="1"',
+    ],
+)
+def test_a_digest_that_is_known_is_preferred_and_nothing_is_volunteered(connect, jpegs, offers):
+    offers = f"WWW-Authenticate: {offers}\r\n"
     with answering(http(401, offers), http(200, body=jpegs[0])) as (url, heard):
         assert connect(url, username="me", password="s3cret").fetch().data == jpegs[0]
     assert [headers.get("Authorization", "")[:6] for headers in heard] == ["", "Digest"]

@@ -184,12 +184,40 @@ def test_onvif_leads_to_a_stream_from_ffmpeg_with_sound(port, add, connect, even
         "tcp",
         f"rtsp://127.0.0.1:{port}/live",
     ]
-    simulated = add(stream_url=f"rtsp://camera.invalid:{port}/live", gives_snapshots=False, **LOGIN)
+    stream = {"stream_url": f"rtsp://camera.invalid:{port}/live", **LOGIN}
+    older, newer = add(gives_snapshots=False, onvif_media=(1,), **stream), add(gives_snapshots="dead address", **stream)
     with subprocess.Popen(command) as ffmpeg:
         try:
-            assert eventually(connect(simulated.onvif_url, simulated).fetch).decode().size == (160, 120)
+            for simulated in older, newer:
+                assert eventually(connect(simulated.onvif_url, simulated).fetch).decode().size == (160, 120)
         finally:
             ffmpeg.kill()
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [
+        ("453 Not Enough Bandwidth", "too many viewers"),
+        ("404 Not Found", "no stream at this path"),
+        ('401 Unauthorized\r\nWWW-Authenticate: Digest realm="a", nonce="1", algorithm=SHA-256', "must be MD5"),
+    ],
+)
+def test_a_stream_that_is_turned_down_is_explained(connect, status, cause):
+    heard = []
+
+    def serve():
+        with listener.accept()[0] as connection, connection.makefile() as lines:
+            for line in lines:
+                heard.append(line)
+                if line.startswith("CSeq"):
+                    connection.sendall(f"RTSP/1.0 {status}\r\n{line.strip()}\r\n\r\n".encode())
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (server := threading.Thread(target=serve)).start()
+        with pytest.raises(CameraError, match=cause):
+            connect(f"rtsp://127.0.0.1:{listener.getsockname()[1]}/a", **LOGIN).fetch()
+        server.join()
+    assert not any(line.startswith("Authorization") for line in heard)  # once FFmpeg knows SHA-256, drop that advice
 
 
 def test_a_backlog_is_seen_to_be_old_and_a_slow_clock_is_not():

@@ -9,10 +9,12 @@ from xml.etree.ElementTree import Element
 from roundsman.cameras.camera import CameraError
 from roundsman.cameras.documents import MAX_DOCUMENT_BYTES, number, parse, text
 from roundsman.cameras.presets import Position, Preset, Status
-from roundsman.cameras.session import Session
+from roundsman.cameras.session import NOT_THERE, Session
 
-NOT_OFFERED = (400, 403, 404, 405, 501)
+NOT_OFFERED = (*NOT_THERE, 403)
 ZOOM_SPAN = 300  # in tenths: about that of a usual 30x lens
+
+_CHANNEL = re.compile(r"(.*)/ISAPI/([\w/]+?)/channels/(\d{1,6})", re.IGNORECASE)
 
 
 class IsapiHead:
@@ -21,11 +23,13 @@ class IsapiHead:
 
     @classmethod
     def beside(cls, picture_url: str, session: Session, deadline: Callable[[], float]) -> Self | None:
-        """Stream 101 or 102 is channel 1. A thermal sensor sits on the first channel's head."""
-        if not (found := re.match(r"(?i)(.*)/ISAPI/(?:Streaming/channels/(\d{1,6}))?", picture_url)):
+        """Stream 101 or 102 is channel 1. A camera's thermal sensor, its channel 2, sits on the first one's head."""
+        if not (found := _CHANNEL.match(picture_url)):
             return None
-        stream = int(found[2] or 1)
-        return cls(f"{found[1]}/ISAPI/PTZCtrl/channels/{stream // 100 or stream}", session, deadline)
+        root, service, stream = found[1], found[2].lower(), int(found[3])
+        channel = 1 if (service, stream) == ("thermal", 2) else stream // 100 or stream
+        heads = "ContentMgmt/PTZCtrlProxy" if service.startswith("contentmgmt") else "PTZCtrl"  # a recorder's cameras
+        return cls(f"{root}/ISAPI/{heads}/channels/{channel}", session, deadline)
 
     def presets(self) -> list[Preset]:
         if (listed := self._ask("GET", "presets")) is None:

@@ -1,5 +1,6 @@
 """Moving a pan-tilt-zoom camera to a preset, and waiting until its picture has settled."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,13 @@ USUAL_FOCUS = 0.7  # of last time's sharpness
 AIM_DEG = 1.0  # heads repeat to about 0.1°, but report more coarsely
 AIM_ZOOM = 0.05
 MOST_LISTED = 40
+
+# Hikvision lists its commands among the presets, under these names.
+_COMMAND = re.compile(
+    r".*reboot.*|auto.?flip|back to origin|call (patrol|pattern) ?\d+|call osd menu|(day|night) mode"
+    r"|(set|save) manual limits|(start|stop) \w+ scan",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,7 @@ def choose(wanted: str, presets: Sequence[Preset]) -> Preset:
     key = wanted.strip().casefold()
     found = [p for p in presets if p.name.casefold() == key] or [p for p in presets if p.token.casefold() == key]
     if len(found) == 1:
-        if "reboot" in found[0].name.casefold():  # Hikvision lists its commands among the presets
+        if _COMMAND.fullmatch(found[0].name):
             raise CameraError(f"preset {found[0]} is a command to the camera, and not a view")
         return found[0]
     listed = ", ".join(map(str, (found or presets)[:MOST_LISTED])) + ", ..." * (len(found or presets) > MOST_LISTED)

@@ -11,6 +11,7 @@ from av.container import InputContainer
 from roundsman.cameras.addresses import place_of, shown
 from roundsman.cameras.camera import NO_LOGIN, WRONG_LOGIN, CameraError, Fault
 from roundsman.cameras.connection import tls_context
+from roundsman.cameras.session import NotOfferedError
 from roundsman.cameras.settings import CameraSettings
 from roundsman.cameras.streams import PROMPT, StreamCamera
 from roundsman.settings import format_duration
@@ -35,11 +36,13 @@ def open_stream(settings: CameraSettings, folder: Path, url: str) -> StreamCamer
         if isinstance(error, av.error.HTTPUnauthorizedError):
             if settings.username is None:
                 return CameraError(NO_LOGIN)
-            return CameraError(WRONG_LOGIN, Fault.REFUSED)
+            return CameraError(f"{WRONG_LOGIN}; for a stream, its Digest algorithm must be MD5", Fault.REFUSED)
         if isinstance(error, av.error.HTTPForbiddenError):
             return CameraError("this user may not view the stream, or the camera has locked this machine out")
-        if isinstance(error, av.error.HTTPClientError):
-            return CameraError("the camera has no stream at this path; check the path and the channel")
+        if isinstance(error, av.error.HTTPNotFoundError | av.error.HTTPBadRequestError):
+            return NotOfferedError("the camera has no stream at this path; check the path and the channel")
+        if isinstance(error, av.error.HTTPClientError):  # FFmpeg does not say which; 453 is "not enough bandwidth"
+            return CameraError("the camera turns the stream down; it may have too many viewers, or no such channel")
         if isinstance(error, av.error.ExitError | TimeoutError):
             why = f"no answer within {format_duration(settings.timeout)}"
         elif isinstance(error, av.error.InvalidDataError):

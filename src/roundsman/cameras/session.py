@@ -2,7 +2,7 @@
 
 import socket
 import ssl
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +12,23 @@ import httpx2
 
 from roundsman.cameras.addresses import place_of, shown
 from roundsman.cameras.camera import NO_LOGIN, WRONG_LOGIN, CameraError, Fault
+from roundsman.cameras.challenges import Digest, answering, challenges_in, is_stale
 from roundsman.cameras.connection import Sockets, tls_context
 from roundsman.cameras.settings import CameraSettings
 from roundsman.limits import MAX_SNAPSHOT_BYTES
 from roundsman.settings import format_duration
 
 MOST_REDIRECTS = 4
+MOST_STALE = 3  # a camera with one nonce for all its clients may drop ours before it is used
+NOT_THERE = (400, 404, 405, 410, 501)
 KEEP_ALIVE_S = 60.0
 LONGEST_NOTICE_BYTES = 2**16  # of an error page
 REDIRECTS = (301, 302, 303, 307, 308)
 BROKEN = (httpcore2.ReadError, httpcore2.WriteError, httpcore2.RemoteProtocolError)
+
+
+class NotOfferedError(CameraError):
+    """The camera has nothing at an address, and asking again will not change that."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +58,16 @@ class Answer:
         return text
 
     def check(self) -> None:
+        if self.status == 401:
+            raise CameraError(WRONG_LOGIN, Fault.REFUSED)
         if not 200 <= self.status < 300:
             advice = {
                 403: "this user may not do that, or the camera has locked this machine out",
                 404: "it has nothing at this path; check the path and the channel",
                 503: "it is busy or starting",
             }.get(self.status, httpx2.codes.get_reason_phrase(self.status).lower() or "an error")
-            raise CameraError(f"the camera answers HTTP {self.status}: {advice}")
+            error = NotOfferedError if self.status in NOT_THERE else CameraError
+            raise error(f"the camera answers HTTP {self.status}: {advice}")
 
 
 class Session:
@@ -72,16 +82,27 @@ class Session:
 
     @contextmanager
     def request(
-        self, method: str, url: str, deadline: float, content: bytes | None = None, content_type: str | None = None
+        self,
+        method: str,
+        url: str,
+        deadline: float,
+        content: bytes | None = None,
+        content_type: str | None = None,
+        *,
+        signs_in: bool = True,
     ) -> Iterator[Answer]:
-        """Whatever fails, here or while the answer is read, is raised as a CameraError."""
+        """Whatever fails, here or while the answer is read, is raised as a CameraError.
+
+        A 401 is given as an answer only without `signs_in`, or if it bears no challenge to try the login on.
+        """
+        send = self._signed_in if signs_in else self._send
         self._sockets.deadline = deadline
         headers = {"User-Agent": "Roundsman", "Accept": "*/*", "Cache-Control": "no-cache"}
         headers |= {"Content-Type": content_type} if content_type else {}
         try:
             first = target = httpx2.URL(url)
             for _ in range(MOST_REDIRECTS + 1):
-                with self._signed_in(httpx2.Request(method, target, headers=headers, content=content)) as answer:
+                with send(httpx2.Request(method, target, headers=headers, content=content)) as answer:
                     if answer.status not in REDIRECTS or "location" not in answer.headers:
                         yield answer
                         return
@@ -107,53 +128,30 @@ class Session:
 
     @contextmanager
     def _signed_in(self, request: httpx2.Request) -> Iterator[Answer]:
-        flow = self._auth.auth_flow(request)
-        with self._send(next(flow)) as answer:
-            if answer.status != 401:
-                yield answer
-                return
-            notice = answer.notice()
-        if isinstance(self._auth, httpx2.DigestAuth) and "www-authenticate" not in answer.headers:
-            # A recorder may turn down an old nonce without giving a new one, until it is asked with no login.
-            self._auth = httpx2.Auth()
+        answered = 0  # challenges
+        while True:
             request.headers.pop("authorization", None)
-            with self._signed_in(request) as answer:
-                yield answer
-            return
-        retry = self._answer_challenge(request, answer)
-        if retry is not None:
-            with self._send(retry) as answer:
-                if answer.status != 401:
+            with self._send(next(self._auth.auth_flow(request))) as answer:
+                challenges = challenges_in(answer.headers)
+                if answer.status == 401 and self._settings.username is None:
+                    raise CameraError(NO_LOGIN)
+                if answer.status != 401 or not (challenges or "authorization" in request.headers):
                     yield answer
                     return
                 notice = answer.notice()
-        self._auth = httpx2.Auth()  # so that the next try costs one wrong password, not two
+            tried, self._auth = self._auth, httpx2.Auth()  # so that the next try costs one wrong password, not two
+            if answered and not (is_stale(challenges) and answered <= MOST_STALE):
+                break
+            if challenges:
+                auth = answering(challenges, request, self._settings.username or "", self._settings.secret() or "")
+                if isinstance(tried, httpx2.BasicAuth) and isinstance(auth, httpx2.BasicAuth):
+                    break
+                self._auth, answered = auth, answered + 1
+            elif not isinstance(tried, Digest):  # a recorder may give no new nonce until it is asked with no login
+                break
         if b"<lockStatus>lock" in notice:
             raise CameraError("the camera has locked this machine out after wrong passwords", Fault.REFUSED)
         raise CameraError(WRONG_LOGIN, Fault.REFUSED)
-
-    def _answer_challenge(self, request: httpx2.Request, answer: Answer) -> httpx2.Request | None:
-        """None if what the camera asks for has just been given."""
-        if self._settings.username is None:
-            raise CameraError(NO_LOGIN)
-        login = self._settings.username, self._settings.secret() or ""
-        offers = {offer.partition(" ")[0].lower(): offer for offer in answer.headers.get_list("www-authenticate")[::-1]}
-        request.headers.pop("authorization", None)
-        if "digest" in offers:
-            self._auth = httpx2.DigestAuth(*login)
-            flow: Generator[httpx2.Request, httpx2.Response] = self._auth.auth_flow(request)
-            next(flow)
-            try:
-                return flow.send(httpx2.Response(401, headers=answer.headers, request=request))
-            except (httpx2.ProtocolError, NotImplementedError, ValueError):
-                self._auth = httpx2.Auth()
-                raise CameraError("the camera's Digest challenge is damaged, or of a kind not supported") from None
-        if isinstance(self._auth, httpx2.BasicAuth) or not offers:
-            return None
-        if "basic" not in offers:
-            raise CameraError("the camera asks for a kind of login other than Digest or Basic")
-        self._auth = httpx2.BasicAuth(*login)
-        return next(self._auth.auth_flow(request))
 
     @contextmanager
     def _send(self, request: httpx2.Request) -> Iterator[Answer]:

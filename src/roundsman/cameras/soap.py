@@ -1,4 +1,4 @@
-"""ONVIF's requests: SOAP, signed with a token that bears the camera's own time."""
+"""ONVIF's requests: SOAP, signed with a token that bears the camera's own time, or else with HTTP's Digest."""
 
 import base64
 import hashlib
@@ -15,8 +15,10 @@ from roundsman.cameras.settings import CameraSettings
 
 DEVICE = "http://www.onvif.org/ver10/device/wsdl"
 MEDIA = "http://www.onvif.org/ver10/media/wsdl"
+MEDIA2 = "http://www.onvif.org/ver20/media/wsdl"
 PTZ = "http://www.onvif.org/ver20/ptz/wsdl"
 CLOCK_KEPT_S = 10.0  # a camera that restarts without a time server comes back with another time
+REFUSALS = ("notauthorized", "failedauthentication", "invalidsecurity", "unsupportedsecuritytoken", "messageexpired")
 
 _OASIS = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss"
 _ENVELOPE = (
@@ -36,16 +38,55 @@ class DeclinedError(CameraError):
     """The camera understood, and cannot or will not."""
 
 
+class _NotLetInError(CameraError):
+    def __init__(self) -> None:
+        super().__init__(f"{WRONG_LOGIN}; ONVIF often has users of its own", Fault.REFUSED)
+
+
 class Soap:
+    """Older cameras take only the token, and newer ones only Digest. ONVIF asks that no request bears both."""
+
     def __init__(self, settings: CameraSettings, session: Session, device_url: str) -> None:
         self._settings, self._session, self._device_url = settings, session, device_url
         self._camera_time = 0.0
         self._asked = -float("inf")
+        self._by_token, self._refused_both = True, False
 
     def call(self, url: str, service: str, name: str, deadline: float, fields: str = "") -> Element:
         """The answer's body. `fields` is XML, with its text already escaped."""
-        header = "" if self._settings.username is None else self._token(self._settings.username, deadline)
-        return self._post(url, service, name, deadline, fields, header)
+        try:
+            return self._signed(url, service, name, deadline, fields)
+        except CameraError as error:
+            if error.fault is not Fault.REFUSED:
+                raise
+            cost_a_password = self._by_token or not isinstance(error, _NotLetInError)
+            self._by_token = not self._by_token
+            if self._refused_both and cost_a_password:  # the other way can wait for the next try, lest it lock us out
+                raise
+        try:
+            return self._signed(url, service, name, deadline, fields)
+        except CameraError as error:
+            if error.fault is Fault.REFUSED:
+                self._by_token, self._refused_both = not self._by_token, True
+            raise
+
+    def command(self, url: str, service: str, name: str, deadline: float, fields: str) -> None:
+        """A call that acts, right after one that the login was good for. A refusal is then of the user's level."""
+        try:
+            self._signed(url, service, name, deadline, fields)
+        except CameraError as error:
+            if error.fault is not Fault.REFUSED:
+                raise
+            raise DeclinedError("this user may not turn the camera; ONVIF wants the level Operator for that") from None
+
+    def _signed(self, url: str, service: str, name: str, deadline: float, fields: str) -> Element:
+        if (username := self._settings.username) is not None:
+            header = self._token(username, deadline) if self._by_token else ""
+            return self._post(url, service, name, deadline, fields, header, signs_in=not self._by_token)
+        try:
+            return self._post(url, service, name, deadline, fields)
+        except _NotLetInError:
+            raise CameraError(NO_LOGIN) from None
 
     def _token(self, username: str, deadline: float) -> str:
         if time.monotonic() > self._asked + CLOCK_KEPT_S:
@@ -64,16 +105,30 @@ class Soap:
                 for name in ("Year", "Month", "Day", "Hour", "Minute", "Second")
             )
             return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
-        except (DeclinedError, ValueError, OverflowError):  # it need not tell
+        except (DeclinedError, _NotLetInError, ValueError, OverflowError):  # it should tell anyone, but may not
             return time.time()
 
-    def _post(self, url: str, service: str, name: str, deadline: float, fields: str = "", header: str = "") -> Element:
+    def _post(
+        self,
+        url: str,
+        service: str,
+        name: str,
+        deadline: float,
+        fields: str = "",
+        header: str = "",
+        *,
+        signs_in: bool = False,
+    ) -> Element:
         envelope = _ENVELOPE.format(header=header, name=name, service=service, fields=fields).encode()
         kind = f'application/soap+xml; charset=utf-8; action="{service}/{name}"'
-        with self._session.request("POST", url, deadline, envelope, kind) as answer:
+        with self._session.request("POST", url, deadline, envelope, kind, signs_in=signs_in) as answer:
             data = answer.read(MAX_DOCUMENT_BYTES)
+        if answer.status == 401:
+            raise _NotLetInError
         if b"Envelope" not in data:
-            raise CameraError(
+            if answer.status == 403:
+                answer.check()
+            raise DeclinedError(
                 f"the camera does not answer ONVIF at this address (HTTP {answer.status}); "
                 "switch ONVIF on in its settings, and check the port"
             )
@@ -82,8 +137,6 @@ class Soap:
             answer.check()
             return body
         said = " ".join(" ".join(fault.itertext()).split())
-        if any(word in said.replace(" ", "").lower() for word in ("notauthorized", "failedauthentication")):
-            if header:
-                raise CameraError(f"{WRONG_LOGIN}; ONVIF often has users of its own", Fault.REFUSED)
-            raise DeclinedError(NO_LOGIN)
+        if any(word in said.replace(" ", "").lower() for word in REFUSALS):
+            raise _NotLetInError
         raise DeclinedError(f"the camera declines {name}: {(text(fault, 'Reason/Text') or said)[:200]}")

@@ -31,7 +31,11 @@ class SimulatedCamera:
     lock_out_s: float = 1800.0
     clock_skew_s: float = 0.0  # ONVIF
     stream_url: str | None = None  # an RTSP address for ONVIF to give out
-    gives_snapshots: bool = True  # through ONVIF
+    gives_snapshots: bool | Literal["dead address"] = True  # through ONVIF
+    onvif_logins: tuple[Literal["token", "digest"], ...] = ("token", "digest")
+    onvif_media: tuple[Literal[1, 2], ...] = (1, 2)  # with only the older service, it does not know GetServices either
+    hides_clock: bool = False  # ONVIF: against the standard, it wants a login for its time
+    may_turn: bool = True  # ONVIF: whether its user is an operator
     scheme: str = "http"
 
     requests: int = 0  # challenges included
@@ -66,7 +70,7 @@ class SimulatedCamera:
         if self.auth == "basic":
             return 'Basic realm="IP Camera"'
         algorithm = "SHA-256" if self.auth == "digest-sha256" else "MD5"
-        return f'Digest qop="auth", realm="IP Camera", nonce="{self.nonce}", algorithm={algorithm}'
+        return f'Digest qop="auth", realm="IP Camera", nonce="{self.nonce}", opaque="", algorithm={algorithm}'
 
     def frame(self) -> tuple[str, bytes]:
         """The content type and body of the next frame."""
@@ -99,7 +103,7 @@ class SimulatedCamera:
 
         secret, asked = digest(self.username, "IP Camera", self.password), digest(method, path)
         right = digest(secret, self.nonce, given.get("nc", ""), given.get("cnonce", ""), "auth", asked)
-        return self.count_login(given.get("response") == right)
+        return self.count_login((given.get("response"), given.get("uri"), given.get("opaque")) == (right, path, ""))
 
     def count_login(self, right: bool) -> bool:
         """Whether to let in one whose password was, or was not, right."""

@@ -17,7 +17,10 @@ from roundsman.demo.cameras.device import SimulatedCamera
 from roundsman.demo.cameras.pictures import Pictures, part
 
 TICK_S = 0.05
-_PICTURE = re.compile(r"ISAPI/(Streaming/channels/\d+/picture|Thermal/channels/\d+/thermometry/jpegPicWithAppendData)")
+_PICTURE = re.compile(
+    r"ISAPI/((Streaming|ContentMgmt/StreamingProxy)/channels/\d+/picture"
+    r"|Thermal/channels/\d+/thermometry/jpegPicWithAppendData)"
+)
 
 
 class CameraServer(ThreadingHTTPServer):
@@ -81,12 +84,13 @@ class _Handler(BaseHTTPRequestHandler):
         camera.requests += 1
         if camera.fault in ("drop", "hang", "trickle"):
             return self._misbehave(camera)
+        authorization, challenge = self.headers.get("Authorization"), f"WWW-Authenticate: {camera.challenge}\r\n"
         if path.startswith("onvif/"):
-            status, envelope = onvif.answer(camera, body)
-            return self._answer(status, "application/soap+xml", envelope.encode())
-        if not camera.lets_in(self.command, self.path, self.headers.get("Authorization")):
+            status, envelope = onvif.answer(camera, body, self.path, authorization)
+            return self._answer(status, "application/soap+xml", envelope.encode(), challenge * (status == 401))
+        if not camera.lets_in(self.command, self.path, authorization):
             notice = b"<userCheck><lockStatus>%s</lockStatus></userCheck>" % (b"lock" if camera.locked else b"unlock")
-            return self._answer(401, "application/xml", notice, f"WWW-Authenticate: {camera.challenge}\r\n")
+            return self._answer(401, "application/xml", notice, challenge)
         if _PICTURE.fullmatch(path):
             return self._answer(200, *camera.frame())
         if camera.turret and (document := camera.turret.answer_isapi(self.command, path)):

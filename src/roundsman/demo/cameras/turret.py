@@ -24,7 +24,8 @@ class Turret:
     """It sets off `start_s` after the order. While it travels the picture slides and smears; then the focus closes in.
 
     Each move takes the next of `misses`, if any. A miss is reported as a success, at the position that was asked for,
-    unless `admits_misses`. With `tells_status` off, it answers no question about its position.
+    unless `admits_misses`. With `tells_status` off, it answers no question about its position. `isapi_path` is
+    where it takes Hikvision's commands, which is elsewhere behind a recorder.
     """
 
     def __init__(
@@ -36,10 +37,11 @@ class Turret:
         focus_s: float = 0.2,
         admits_misses: bool = False,
         tells_status: bool = True,
+        isapi_path: str = "ISAPI/PTZCtrl/channels/1",
     ) -> None:
         self.presets = dict(presets)
         self.start_s, self.travel_s, self.focus_s = start_s, travel_s, focus_s
-        self.admits_misses, self.tells_status = admits_misses, tells_status
+        self.admits_misses, self.tells_status, self.isapi_path = admits_misses, tells_status, isapi_path
         self.misses: deque[Miss | None] = deque()
         self.moves = 0
         self._origin = self._end = self._asked = self._turn = 0
@@ -76,7 +78,7 @@ class Turret:
             angles = f"<elevation>100</elevation><azimuth>{round(10 * pan_deg)}</azimuth>"
             return f"<AbsoluteHigh>{angles}<absoluteZoom>40</absoluteZoom></AbsoluteHigh>" * self.tells_status
 
-        asked = f"{method} {path.removeprefix('ISAPI/PTZCtrl/channels/1/')}"
+        asked = f"{method} {path.removeprefix(f'{self.isapi_path}/')}"
         if asked == "GET presets":
             presets = "".join(
                 f"<PTZPreset><enabled>true</enabled><id>{index + 1}</id><presetName>{escape(name)}</presetName>"
