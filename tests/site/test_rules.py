@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -89,6 +90,12 @@ def test_one_unread_dial_does_not_hide_or_clear_another():
     limited = Rule(AlarmRule(above=6), GAUGE).limited(steps[0])
     assert (limited.verdict, limited.value, limited.reason) == (Verdict.FAIL, 7, "a: above 6")
     assert [zone.verdict for zone in limited.zones] == [Verdict.FAIL, Verdict.UNKNOWN]
+
+
+def test_a_component_that_is_not_found_clears_nothing_while_another_fails_mildly():
+    mild, hot = ({"value": 50, "grade": grade, "verdict": Verdict.FAIL} for grade in ("investigate", "repair now"))
+    missing = replace(zoned(a=mild), zones=(ZoneResult("a", Verdict.FAIL), ZoneResult("b", Verdict.UNKNOWN)))
+    assert standing({"grade": "repair now"}, [zoned(a=mild, b=hot), missing, zoned(a=mild, b=mild)], THERMAL) == "XX."
 
 
 def test_only_a_grade_that_is_bad_enough_alarms_and_only_a_worse_one_is_news():

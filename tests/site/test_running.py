@@ -58,7 +58,7 @@ def test_an_alarm_from_raising_to_closing(site, pump, dial):
     pump.pictures = dial.at(4)
     eventually(lambda: site.get(path)["state"] == "normal")
     steps = [(step["action"], step["who"], step["note"]) for step in site.get(path)["history"]]
-    assert steps == [("raised", None, None), ("confirmed", "admin", "Valve shut"), ("cleared", None, None)]
+    assert steps == [("raised", None, alarm["message"]), ("confirmed", "admin", "Valve shut"), ("cleared", None, None)]
 
 
 @pytest.mark.parametrize("fault", ["drop", "rubbish", "password"])

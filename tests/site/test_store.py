@@ -158,6 +158,20 @@ def test_the_quota_takes_the_oldest_routine_pictures_first(filled):
     assert evidence_of(filled, 1)
 
 
+def test_an_open_alarm_that_keeps_coming_back_cannot_outgrow_the_quota(store):
+    kept = [Kept(bytes(50_000), "p", NOW + n, view, alarm_id=1) for n in range(30) for view in ("raw", "drawn")]
+    record(store, events=raised(ALARM), kept=[Kept(b"dry", "p", NOW, "good", alarm_id=1), *kept])
+    latest = evidence_of(store, 1)
+    assert retention.make_room(store, Storage(quota="1MB", min_free=0)) is None
+    assert evidence_of(store, 1) == latest
+    assert [path.exists() for path in latest.values()] == [True] * 3
+
+
+def test_the_id_of_a_result_that_had_no_room_is_not_given_again(store):
+    record(store, events=raised(replace(ALARM, result_id=7)))
+    assert Ledger(store).last_result_id == 7
+
+
 def test_a_floor_that_cannot_be_kept_is_reported_and_costs_no_results(filled):
     trouble = retention.make_room(filled, Storage(min_free=shutil.disk_usage(filled.data).total))
     assert "nothing more can be deleted" in trouble

@@ -20,11 +20,11 @@ from roundsman.errors import BusyError, RoundsmanError
 from roundsman.progress import thread_count
 from roundsman.records import Cause
 from roundsman.site.latch import Condition
-from roundsman.site.machines import Fleet, Machine
+from roundsman.site.machines import CLOCKS, Fleet, Machine
 from roundsman.site.plans import CameraPlan
 from roundsman.site.point import OWN_FAULT
 from roundsman.site.recorder import Recorder
-from roundsman.site.rounds import Answer
+from roundsman.site.rounds import SET_UP_ANEW, Answer
 from roundsman.site.watcher import CameraWatcher
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ FEWEST_CAMERAS, MOST_CAMERAS = 8, 64  # of a station: each costs a process, and 
 LOOK_EVERY_S, HEAD_SILENT_S, CONNECTING_S, RECONNECT_S, LAST_ROUNDS_S = 2.0, 15.0, 120.0, 2.0, 3.0
 LATE_FOR_S = 30.0  # before cameras are dealt again for the sake of a machine that has joined
 CLOCK_ERROR_S = 2.0
-CLOCKS = "clocks"
 # Python looks for garbage after every 700 new objects, and thousands of results a second make that much of the work.
 # It can wait here, where the garbage holds no frames.
 NEW_OBJECTS = 50_000
@@ -81,7 +80,7 @@ class RayCrew:
         if keeper := self._keeper_of.get(camera):
             return keeper.ask(camera, call, "slow" if slow else "in_order")
         answer: Future[Answer] = Future()
-        settle(answer, BusyError(f"{camera}: {self._problem or 'the camera is being set up anew'}"))
+        settle(answer, BusyError(f"{camera}: {self._problem or SET_UP_ANEW}"))
         return answer
 
     def fleet(self) -> Fleet:
@@ -112,7 +111,6 @@ class RayCrew:
         self._driver.close()
         self._thread.join()
         self._models.close()
-        self._mind_clocks([])
         gc.set_threshold(*self._usual_gc)
 
     def _open(self) -> None:

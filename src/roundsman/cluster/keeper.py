@@ -20,7 +20,7 @@ from roundsman.errors import BusyError, RoundsmanError
 from roundsman.site.plans import CameraPlan
 from roundsman.site.point import OWN_FAULT
 from roundsman.site.recorder import Recorder
-from roundsman.site.rounds import CHECK_EVERY_S
+from roundsman.site.rounds import CHECK_EVERY_S, SET_UP_ANEW
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Keeper:
                 self._due.add(camera)  # in case this call is lost
                 self._driver.call(self._station, "in_order", methodcaller("stop", camera)).cancel()
             self._failed.pop(camera, None)
-            self._refuse(camera, "the camera is being set up anew")
+            self._refuse(camera, SET_UP_ANEW)
 
     def ask(self, camera: str, call: Callable[[Any], Any], lane: Lane) -> Future[Any]:
         with self._lock:
@@ -122,7 +122,7 @@ class Keeper:
                 self._known = (None, 0)
                 self._lose(OWN_FAULT)
                 self._retired.wait(REHIRE_S)
-        self._lose("the camera is being set up anew")
+        self._lose(SET_UP_ANEW)
         self._driver.dismiss(self._station)
 
     def _collect(self) -> None:

@@ -21,7 +21,7 @@ from roundsman.inspections.model import Model
 from roundsman.site.machines import Load, LoadMeter
 from roundsman.site.point import OWN_FAULT
 from roundsman.site.pool import Pool
-from roundsman.site.rounds import Answer, Orders, Round
+from roundsman.site.rounds import SET_UP_ANEW, Answer, Orders, Round
 from roundsman.site.watcher import CameraWatcher
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ class Station:
         if time.time() > until:
             raise BusyError(f"{camera}: the call reached its machine too late")
         if (watcher := self._watchers.get(camera)) is None:
-            raise BusyError(f"{camera}: the camera is being set up anew")
+            raise BusyError(f"{camera}: {SET_UP_ANEW}")
         return call(watcher)
 
     def check_in(self, camera: str) -> Orders:

@@ -8,7 +8,7 @@ from roundsman.errors import BusyError
 from roundsman.site.machines import Fleet, LoadMeter, this_machine
 from roundsman.site.plans import CameraPlan
 from roundsman.site.pool import Pool
-from roundsman.site.rounds import Answer, Link
+from roundsman.site.rounds import SET_UP_ANEW, Answer, Link
 from roundsman.site.watcher import CameraWatcher
 
 LAST_ROUNDS_S = 2.0
@@ -32,7 +32,7 @@ class LocalCrew:
         try:
             answer.set_result(call(self._watchers[camera]))
         except KeyError:
-            answer.set_exception(BusyError(f"{camera}: the camera is being set up anew"))
+            answer.set_exception(BusyError(f"{camera}: {SET_UP_ANEW}"))
         except Exception as error:
             answer.set_exception(error)
         return answer

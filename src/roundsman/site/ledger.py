@@ -20,7 +20,7 @@ from roundsman.site.store.database import put
 from roundsman.site.store.pictures import Kept, write_files
 from roundsman.site.store.results import write_results
 from roundsman.site.store.retention import keep_reserve
-from roundsman.site.store.tables import memory, pictures, results
+from roundsman.site.store.tables import alarms, memory, pictures, results
 from roundsman.site.store.trends import last_summarised
 from roundsman.site.strip.coil import CoilChange
 
@@ -62,8 +62,10 @@ class Ledger:
         with store.read() as connection:
             for row in connection.execute(select(memory)):
                 self.memory[row.owner][row.part] = row.value
-            newest = connection.scalar(select(func.max(results.c.id))) or 0
-            self.last_result_id = max(int(newest), last_summarised(connection))
+            # On a full disk an alarm and its evidence are stored without their result, whose id stays taken.
+            ids = (results.c.id, alarms.c.result_id, pictures.c.result_id)
+            newest = (int(connection.scalar(select(func.max(column))) or 0) for column in ids)
+            self.last_result_id = max(*newest, last_summarised(connection))
 
     def record(self, batch: Batch) -> None:
         """Write it now if that can be done, and otherwise keep it to write later."""

@@ -119,7 +119,7 @@ def coil_csv(site: Site, name: str, number: int) -> Iterator[bytes]:
 
     def rows() -> Iterator[dict[str, object]]:
         extent = {"start_m": 0, "end_m": coil.length_m, "left_mm": 0, "right_mm": coil.width_mm}
-        reason = None if coil.numbered else "its blocks carry no numbers, so a lost one would go unnoticed"
+        reason = coil.caveat
         whole = {"kind": "coil", "label": coil.verdict.value, "measured": not coil.unmeasured_gaps, "reason": reason}
         yield stamped(coil.started_at) | extent | whole
         for mark in every_mark(site.store, name, number):

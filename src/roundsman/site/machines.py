@@ -9,6 +9,7 @@ import psutil
 
 from roundsman.records import PointStatus
 
+CLOCKS = "clocks"  # the subject of the alarm for machines whose clocks are off
 LOAD_SPAN_S = 2.0  # a shorter average says little
 
 

@@ -87,7 +87,8 @@ class PointWatcher:
         self._good: Seen | None = None
         self._kept: Record | None = None
         self._fault: Fault | None = None
-        self._needs_frame = False  # to end that fault: a camera that answers may still send rubbish
+        # Whether its blindness ends once the camera answers. One that answers may still send rubbish, or darkness.
+        self._awaits_camera = bool(memory.get("awaits_camera"))
         self._reported = self._conditions()
         self.is_blind = False  # whether the latest result was unknown, and for a reason that needs repair
 
@@ -145,14 +146,14 @@ class PointWatcher:
             )
         self._rule.step(result, now)
         self._note_sight(fault, reason, now)
-        self._needs_frame = counted and fault is Fault.UNUSABLE
+        self._awaits_camera = not (counted and fault is Fault.UNUSABLE)
         self._latest = None
         record = Record(0, self.name, now, result, None, workpiece.part_type, workpiece.serial, counted)
         return self._report(record, self._last_good)
 
     def idle(self, now: float) -> Report:
         """Nothing was to be inspected, and the camera answers."""
-        if self._fault is not None and not self._needs_frame:
+        if self._awaits_camera:
             self._note_sight(None, None, now)
         return self._report(None, dict)
 
@@ -163,6 +164,7 @@ class PointWatcher:
             "judge": self._judge.state,
             "rule": self._rule.state,
             "blind": self._blind.state,
+            "awaits_camera": self._awaits_camera or None,
             "view": {"of": self._view_of, "state": view} if view else None,
             "sight": {"of": self._sight_of, "state": self._sight.state} if self._sight and self._sight.state else None,
             "drift": self._drift.state,
@@ -206,7 +208,7 @@ class PointWatcher:
             self._drift.step(record, model.threshold if isinstance(model, AnomalyModel) else None)
 
     def _note_sight(self, fault: Fault | None, reason: str | None, now: float) -> None:
-        self._fault, self.is_blind = fault, reason is not None
+        self._fault, self.is_blind, self._awaits_camera = fault, reason is not None, False
         if reason is None:
             self._blind.right(now)
         else:

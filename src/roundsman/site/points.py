@@ -6,9 +6,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
-from functools import partial
+from concurrent.futures import Future
 from operator import methodcaller
 
 from roundsman.errors import BusyError, NotFoundError, RoundsmanError
@@ -24,6 +22,7 @@ from roundsman.site.settings import Point, suggestion
 from roundsman.site.store.alarms import Entry
 
 ANSWER_S = 30.0  # beyond the camera's own time: for the queue, the model and the store
+MOST_PICTURES = 4  # views and sizes that are kept of one frame
 
 
 class Points:
@@ -85,11 +84,8 @@ class Points:
 
     def set_workpiece(self, name: str, part_type: str | None, serial: str | None, who: str) -> None:
         """Say what is passing from now on, for frames whose trigger does not."""
-        camera, known, workpiece = (
-            self.watched(name).camera,
-            self.plan(name).settings.models,
-            _workpiece(part_type, serial),
-        )
+        point, workpiece = self.watched(name), _workpiece(part_type, serial)
+        camera, known = point.camera, point.models
         if known and workpiece.part_type and workpiece.part_type.casefold() not in map(str.casefold, known):
             raise RoundsmanError(
                 f'the part type "{workpiece.part_type}" is not taught{suggestion(workpiece.part_type, known)}'
@@ -113,9 +109,9 @@ class Points:
     def picture(self, name: str, view: View = "drawn", longest: int = 1920) -> bytes | None:
         """A JPEG of the latest frame, or None if there is none. All who ask before the next result share it."""
         camera, latest = self.watched(name).camera, self._recorder.heard.get(name, Heard()).latest
-        if name not in self._pictures or self._pictures[name][0] is not latest or len(self._pictures[name][1]) > 3:
-            self._pictures[name] = latest, {}
-        made = self._pictures[name][1]
+        of, made = self._pictures.get(name, (None, {}))
+        made = made if of is latest and len(made) < MOST_PICTURES else {}
+        self._pictures[name] = latest, made
         if made.get((view, longest)) is None:
             made[view, longest] = self._from_watcher(camera, name, view, longest)
         return made[view, longest]
@@ -135,10 +131,15 @@ class Points:
     def _ask(
         self, camera: str, names: tuple[str, ...], workpiece: Workpiece, data: bytes | None = None, source: str = ""
     ) -> Future[list[Record]]:
-        ticket, answer = self._recorder.ticket(camera)
-        asked = self._crew.ask(camera, methodcaller("trigger", Trigger(ticket, names, workpiece, data, source)))
-        asked.add_done_callback(partial(_pass_on_refusal, answer))
-        return answer
+        ticket = self._recorder.tickets.issue(camera, names)
+
+        def pass_on_refusal(asked: Future[None]) -> None:
+            if error := asked.exception():
+                ticket.refuse(error)
+
+        trigger = Trigger(ticket.number, names, workpiece, data, source)
+        self._crew.ask(camera, methodcaller("trigger", trigger)).add_done_callback(pass_on_refusal)
+        return ticket.answer
 
     def _answer(self, camera: str, answer: Future[list[Record]]) -> list[Record]:
         settings = self._recorder.board.plan.settings.cameras[camera]
@@ -182,12 +183,6 @@ class Points:
         self._recorder.signals[name] = signal
         for camera in self._listening.get(name, ()):
             self._crew.ask(camera, methodcaller("set_signal", name, signal))
-
-
-def _pass_on_refusal(answer: Future[list[Record]], asked: Future[None]) -> None:
-    if error := asked.exception():
-        with suppress(InvalidStateError):  # it has been cancelled, or refused already
-            answer.set_exception(error)
 
 
 def _word(text: str | None) -> str | None:

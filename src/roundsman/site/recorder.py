@@ -6,14 +6,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from queue import Queue
 from typing import Any
 
-from roundsman.errors import BusyError
 from roundsman.inspections.model import Model
 from roundsman.records import Action, Alarm, AlarmEvent, Cause, Record
 from roundsman.site.alarms import AlarmBook
@@ -31,6 +28,7 @@ from roundsman.site.store.permits import current_permits
 from roundsman.site.store.pictures import Kept, last_good
 from roundsman.site.store.results import Search, read_results
 from roundsman.site.suppression import Suppressions
+from roundsman.site.tickets import Tickets
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +57,7 @@ class Recorder:
         self._rounds: Queue[Round] = Queue(MOST_WAITING_ROUNDS)
         self._epochs: dict[str, int] = {}
         self._numbers = count(time.time_ns() // 1000)  # for epochs and tickets; no earlier run gave them
-        self._tickets: dict[int, tuple[str, Future[list[Record]]]] = {}  # each with its camera
+        self.tickets = Tickets(self._numbers)
         self._reviewed_at = 0.0
         self._thread = threading.Thread(target=self._run, name="roundsman-recorder", daemon=True)
 
@@ -102,21 +100,13 @@ class Recorder:
                     _, since = heard[name].lost or ("", now)
                     heard[name] = replace(heard[name], lost=(why, since) if (why := cameras[camera]) else None)
             self.heard = dict(heard)
-            for camera, answer in list(self._tickets.values()):
-                if cameras.get(camera):
-                    with suppress(InvalidStateError):  # it has just been cancelled, or refused
-                        answer.set_exception(BusyError(f"{camera}: {cameras[camera]}"))
-
-    def ticket(self, camera: str) -> tuple[int, Future[list[Record]]]:
-        """A number for a trigger, and where its results will come once they are stored. Cancel it to give up."""
-        number, answer = next(self._numbers), Future[list[Record]]()
-        self._tickets[number] = camera, answer
-        answer.add_done_callback(lambda _: self._tickets.pop(number, None))
-        return number, answer
+            self.tickets.refuse(cameras)
 
     def replan(self, plan: SitePlan, cameras: Iterable[str]) -> None:
         """Follow a new plan, under which these cameras lose their watchers."""
         with self._lock:
+            if not self._rounds.empty():  # what the old watchers have sent still counts
+                self._tick()
             self.board.plan, now, batch = plan, time.time(), Batch()
             for camera in cameras:
                 self._epochs.pop(camera, None)
@@ -178,21 +168,20 @@ class Recorder:
         batch = Batch(entries=self.suppressions.refresh(settings, self.signals, now))
         try:
             for _ in range(self._rounds.qsize()):
-                round_ = self._rounds.get_nowait()
+                round_, records = self._rounds.get_nowait(), []
                 if round_.epoch == self._epochs.get(round_.camera):
                     self.meters.count(round_)
                     batch.memory |= round_.memory
                     records = [self._take(report, batch, now) for report in round_.reports]
-                    answers += [(round_.ticket, list(filter(None, records)))] if round_.ticket else []
+                if round_.ticket:
+                    answers.append((round_.ticket, list(filter(None, records))))
             if abs(now - self._reviewed_at) >= REVIEW_S or batch.entries:
                 self._review(batch, now)
             batch.events += self.board.settle(self._book, now)
         finally:  # whatever went wrong, what has taken effect is written
             self._finish(batch)
         for ticket, stored in answers:
-            _, answer = self._tickets.get(ticket, ("", None))
-            if answer and answer.set_running_or_notify_cancel():
-                answer.set_result(stored)
+            self.tickets.answer(ticket, stored)
 
     def _take(self, report: Report, batch: Batch, now: float) -> Record | None:
         if record := report.record:

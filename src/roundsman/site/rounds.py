@@ -23,6 +23,7 @@ Answer = TypeVar("Answer")
 View = Literal["raw", "drawn", "marked", "good"]
 MemoryKey = tuple[str, str]  # its owner, and which part of the owner's memory it is
 
+SET_UP_ANEW = "the camera is being set up anew"
 CHECK_EVERY_S = 10.0  # a point that waits for triggers or files has its camera checked, and reports, this often
 
 

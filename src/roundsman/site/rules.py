@@ -75,9 +75,9 @@ class Rule:
     def step(self, result: Result, now: float) -> None:
         """Takes the result as the model gave it."""
         rule, findings = self._rule, self._watched(result)
-        whole = next((z.verdict for z in result.zones if z.name == rule.zone), Verdict.UNKNOWN)
-        verdict = result.verdict if rule.zone is None else whole
-        sure = verdict is not Verdict.UNKNOWN and all(each.verdict is not Verdict.UNKNOWN for each in findings)
+        zones = [zone.verdict for zone in result.zones if rule.zone in (None, zone.name)]
+        verdict = result.verdict if rule.zone is None else Verdict.of_whole(zones)
+        sure = Verdict.UNKNOWN not in (verdict, *zones, *(each.verdict for each in findings))
         wrongs = [*self._over_limits(findings), *self._graded(findings)]
         if rule.rate is not None:
             sure &= bool(self._samples)  # one value has no rate

@@ -21,6 +21,7 @@ from roundsman.site.desk import AlarmDesk
 from roundsman.site.events import Events
 from roundsman.site.housekeeping import Housekeeper
 from roundsman.site.latch import Condition
+from roundsman.site.machines import CLOCKS
 from roundsman.site.outputs import Outputs
 from roundsman.site.plans import ModelShelf, SitePlan, Stamp, model_path, plan_site, stamp_of
 from roundsman.site.points import Points
@@ -62,11 +63,13 @@ class Site:
             self.alarms = AlarmDesk(self.store, self.recorder)
             self.crew = self._make_crew(self.recorder)
             self.points = Points(self.recorder, self.crew, self.events)
-            self._start_services(stack)
+            self.outputs = Outputs(self)  # they listen before the first round is recorded, and until after the last
+            stack.callback(self.outputs.stop)
             self.recorder.start()
             stack.callback(self.recorder.stop)
             stack.callback(self.crew.close)
             self._follow(plan, set(plan.cameras))
+            self.recorder.set_condition(Cause.SYSTEM, CLOCKS, None)  # the last run may have been on a cluster
             stack.callback(Housekeeper(self.store, self.recorder).stop)
             self.teaching = Teacher(self)
             stack.callback(self.teaching.stop)
@@ -84,11 +87,6 @@ class Site:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
-
-    def _start_services(self, stack: ExitStack) -> None:
-        """What must be listening before the first round is recorded, and until after the last."""
-        self.outputs = Outputs(self)
-        stack.callback(self.outputs.stop)
 
     @property
     def plan(self) -> SitePlan:
@@ -160,10 +158,10 @@ class Site:
         self._report(None)
 
     def _report(self, problem: str | None) -> None:
-        self.problem = problem
         words = f"a change has not been applied, and the site runs as before: {problem}"
         condition = Condition(words, (problem,), "low", since=time.time()) if problem else None
         self.recorder.set_condition(Cause.SYSTEM, FILE_NAME, condition)
+        self.problem = problem
 
     def _look_for_changes(self) -> None:
         pending: dict[Path, Stamp] | None = None

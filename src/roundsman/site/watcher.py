@@ -20,6 +20,7 @@ from roundsman.site.point import OWN_FAULT, PointWatcher
 from roundsman.site.pool import AT_ONCE, Pool
 from roundsman.site.rounds import (
     CHECK_EVERY_S,
+    SET_UP_ANEW,
     Link,
     MemoryKey,
     Report,
@@ -67,6 +68,8 @@ class CameraWatcher:
             raise BusyError(f"{self.name}: {MAX_WAITING_TRIGGERS} triggers are waiting already")
         self._triggers.append((trigger, time.time()))
         self._wake.set()
+        if self._stopped:
+            raise BusyError(f"{self.name}: {SET_UP_ANEW}")
 
     def set_workpiece(self, point: str, workpiece: Workpiece) -> None:
         self._points[point].workpiece = workpiece
@@ -95,6 +98,8 @@ class CameraWatcher:
                 self._send(self._failed(list(self._points.values()), CameraError(OWN_FAULT), None))
                 self._wake.clear()
                 self._wake.wait(0 if self._stopped else CHECK_EVERY_S)
+        while self._triggers:
+            self._send((), self._triggers.popleft()[0])
 
     def _interval_s(self, point: PointWatcher) -> float:
         """A blind point looks again soon, so that its alarm is on time and its recovery is seen."""
@@ -137,7 +142,7 @@ class CameraWatcher:
     def _checked(self, points: Sequence[PointWatcher]) -> list[Report]:
         """Try the camera of points that wait for triggers, without moving it."""
         try:
-            if self._camera and not all(point.settings.preset for point in points):
+            if self._camera:
                 self._camera.fetch()
         except CameraError as error:
             return self._failed(points, error, None)
@@ -247,7 +252,9 @@ class CameraWatcher:
         missed: int = 0,
         lag_s: float = 0.0,
     ) -> None:
-        if self._stopped:
+        if self._stopped:  # whoever waits for a trigger is told that no result will come
+            if trigger:
+                self._link.send(Round(self.name, self._epoch, (), ticket=trigger.ticket, urgent=True))
             return
         changes = dict(memory or {})
         for report in reports:

@@ -129,7 +129,7 @@ def test_an_alarm_from_raising_to_each_answer_on_a_phone(site, visit):
     expect(page.locator(".headline")).to_contain_text("Closed")
     steps = [(step["action"], step["who"], step["note"]) for step in site.get(path)["history"]]
     assert steps == [
-        ("raised", None, None),
+        ("raised", None, site.get(path)["message"]),
         ("acknowledged", "operator", "On my way"),
         ("confirmed", "operator", None),
         ("rejected", "operator", None),

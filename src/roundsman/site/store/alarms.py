@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, Text, cast, func, insert, select
 
 from roundsman.errors import NotFoundError, RoundsmanError
-from roundsman.records import Alarm, AlarmEvent, Cause, iso
+from roundsman.records import Action, Alarm, AlarmEvent, Cause, iso
 from roundsman.site.store.database import AnyRow, Store, put
 from roundsman.site.store.paging import Page
 from roundsman.site.store.tables import alarms, journal
@@ -30,9 +30,14 @@ class Entry:
 
 def write_events(connection: Connection, events: Sequence[AlarmEvent], entries: Sequence[Entry]) -> None:
     put(connection, alarms, list({event.alarm.id: vars(event.alarm) for event in events}.values()))
-    lines = [Entry(each.time, each.action, each.who, each.note, each.alarm.id) for each in events]
+    lines = [Entry(each.time, each.action, each.who, each.note or _told(each), each.alarm.id) for each in events]
     if lines or entries:
         connection.execute(insert(journal), [vars(line) for line in (*lines, *entries)])
+
+
+def _told(event: AlarmEvent) -> str | None:
+    """An alarm that comes back or worsens has a new message, and the journal keeps the earlier ones."""
+    return event.alarm.message if event.action in (Action.RAISED, Action.WORSENED) else None
 
 
 def open_alarms(connection: Connection) -> list[Alarm]:

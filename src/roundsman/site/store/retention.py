@@ -1,11 +1,11 @@
-"""Deleting what is old, and making room. An open alarm's evidence stays, and so does all outside `data/pictures`."""
+"""Deleting what is old, and making room. An open alarm keeps its latest evidence; only `data/pictures` loses files."""
 
 import math
 import shutil
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, exists, func, select
 
 from roundsman.site.settings import Storage
 from roundsman.site.store.coils import delete_coils
@@ -20,6 +20,11 @@ LEAST_FREE_BYTES = 2**26  # below this, only alarms are stored
 _IS_ROUTINE = pictures.c.alarm_id.is_(None)
 _OPEN = select(alarms.c.id).where(alarms.c.closed_at.is_(None))
 _OF_CLOSED_ALARM = pictures.c.alarm_id.is_not(None) & pictures.c.alarm_id.not_in(_OPEN)
+_LATER = pictures.alias("later")
+# An alarm that nobody closes, and that comes back with each failed part, gets new evidence every time.
+_IS_SUPERSEDED = pictures.c.alarm_id.is_not(None) & exists().where(
+    _LATER.c.alarm_id == pictures.c.alarm_id, _LATER.c.time > pictures.c.time, _LATER.c.view == pictures.c.view
+)
 
 
 def free_bytes(store: Store) -> int:
@@ -65,8 +70,9 @@ def make_room(store: Store, storage: Storage) -> str | None:
     def short() -> int:
         return max(over, storage.min_free - free_bytes(store))
 
-    while short() > 0 and (freed := _delete_pictures(store, _IS_ROUTINE, short())):
-        over -= freed
+    for which in (_IS_ROUTINE, _IS_SUPERSEDED):
+        while short() > 0 and (freed := _delete_pictures(store, which, short())):
+            over -= freed
     # Results are not given up for evidence that takes more room than they do, nor the other way round.
     while over > 0 and store.size_bytes() > storage.quota / 2 and _delete_results(store):
         with store.read() as connection:

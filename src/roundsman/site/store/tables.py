@@ -131,7 +131,7 @@ coils = Table(
     *(Column(name, Double, nullable=False) for name in ("started_at", "updated_at", "busy_s")),
     *(Column(name, Double, nullable=False) for name in ("length_m", "width_mm", "uninspected_m")),
     *(Column(name, Integer, nullable=False) for name in ("defects", "gaps", "unmeasured_gaps", "unjudged")),
-    Column("numbered", Boolean, nullable=False),
+    *(Column(name, Boolean, nullable=False) for name in ("numbered", "end_checked")),
     Index("coils_by_serial", "point", "serial"),
 )
 

@@ -53,7 +53,7 @@ class Learner:
     def catch_up(self) -> None:
         with self._lock:
             site = self._site
-            last = site.recorder.ledger.memory[OWNER].get(PART, 0)
+            last = site.recorder.ledger.memory.get(OWNER, {}).get(PART, 0)
             with site.store.read() as connection:
                 if last > (connection.scalar(select(func.max(journal.c.id))) or 0):
                     last = 0  # the journal has been emptied by age, and counts from the start again
