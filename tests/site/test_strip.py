@@ -73,6 +73,8 @@ def test_a_coil_s_map_across_seams_losses_and_a_restart(tmp_path, steel):
 
         headless, clean, coil = site.items("/points/strip/coils")
         assert (clean["serial"], clean["verdict"], clean["length_m"], clean["width_mm"]) == ("B", "pass", 1, 300)
+        assert not clean["end_checked"]
+        assert "compare its length" in site.http.get(f"/points/strip/coils/{clean['id']}/marks.csv").text
         assert (headless["verdict"], headless["length_m"], headless["uninspected_m"]) == ("unknown", 3, 2)
         assert site.items("/points/strip/coils", serial="=A_7") == [coil]
         assert (coil["verdict"], coil["length_m"], coil["defects"], coil["uninspected_m"]) == ("fail", 9, 3, 3)
@@ -108,9 +110,10 @@ def test_posted_blocks_stay_with_the_coil_last_named_and_a_restart_is_a_gap_of_u
         site.http.put("/points/strip/workpiece", json={"serial": "A"})
         assert [post(blocks[0]), post(blocks[1], serial="B"), post(blocks[2])] == ["A", "B", "B"]
         site.restart()
+        eventually(lambda: site.items("/points/strip/coils")[0]["unmeasured_gaps"])  # though no block may ever follow
         assert post(blocks[3]) == "B"
         new, old = site.items("/points/strip/coils")
-        assert (old["verdict"], old["numbered"]) == ("pass", False)
+        assert (old["verdict"], old["numbered"]) == ("unknown", False)
         assert (new["verdict"], new["length_m"], new["unmeasured_gaps"]) == ("unknown", 3, 1)
 
 
@@ -120,14 +123,26 @@ class Line:
     def __init__(self, steel, **strip):
         self._point = Point(camera="line", model="steel", strip={"mm_per_px": 2.5} | strip)
         self._models = {None: ("v", roundsman.load(steel / "steel.rmodel"))}
-        self.judge, self.marks = open_judge(self._point, self._models), []
+        self.judge, self.marks, self.coils = open_judge(self._point, self._models), [], {}
 
-    def take(self, pixels, serial=None, **shot):
-        judged = self.judge.judge(Frame(pixels), Occasion(Shot(1.0, lambda: None, **shot), serial=serial))
+    def take(self, pixels, serial=None, at=1.0, **shot):
+        judged = self.judge.judge(Frame(pixels), Occasion(Shot(at, lambda: None, **shot), serial=serial))
+        self._store()
+        return judged.result
+
+    def interrupt(self):
+        self.judge.interrupt()
+        self._store()
+
+    def restart(self, **strip):
+        point = self._point.model_copy(update={"strip": self._point.strip.model_copy(update=strip)})
+        self.judge = open_judge(point, self._models, json.loads(json.dumps(self.judge.state)))
+        self._store()
+
+    def _store(self):
         for change in pickle.loads(pickle.dumps(self.judge.take_coil_changes())):
             self.coil, self.marks[change.first :] = change.coil, change.marks
-        json.dumps(self.judge.state)
-        return judged.result
+            self.coils[change.coil.id] = change.coil
 
     def gaps(self):
         return [(m.start_m, m.end_m if m.measured else None) for m in self.marks if m.kind == "gap"]
@@ -137,11 +152,67 @@ def test_a_camera_s_own_count_tells_of_lost_blocks_but_not_of_the_time_that_it_w
     line, (blocks, _) = Line(steel), blocks_of(4)
     line.take(blocks[0], sequence=0)
     line.take(blocks[1], sequence=3)
-    line.judge.interrupt()
+    line.interrupt()
+    assert line.gaps() == [(1, 3), (4, None)]
     line.take(blocks[2], sequence=5)
     assert line.gaps() == [(1, 3), (4, None)]
     line.take(blocks[3], "next", sequence=7)
     assert (line.coil.serial, line.gaps()) == ("next", [(0, None)])
+
+
+def test_a_camera_s_count_vouches_for_a_coil_s_end_and_begins_afresh_after_a_restart(steel):
+    line, ([block], _) = Line(steel), blocks_of(1)
+    for number, serial in ((0, "A"), (1, "B"), (3, "B")):
+        line.take(block, serial, sequence=number)
+    assert [(coil.verdict, coil.caveat is None) for coil in line.coils.values()] == [("pass", True), ("unknown", False)]
+    line.restart()
+    for number in range(4):  # this 2 is not the one that was lost
+        line.take(block, "B", sequence=number)
+    assert (line.coil.length_m, line.gaps()) == (7, [(1, 2), (3, None)])
+
+
+@pytest.mark.parametrize(
+    ("receipt", "away", "meanwhile", "following", "verdicts"),
+    [
+        (None, "restart", "unknown", "A_2", ["pass"]),
+        (None, "restart", "unknown", "B_1", ["unknown", "pass"]),
+        ("a file", "restart", "pass", "B_1", ["pass", "pass"]),
+        ("a file", "interrupt", "unknown", "A_2", ["pass"]),
+        ("a file", "interrupt", "unknown", "B_1", ["unknown", "pass"]),
+    ],
+)
+def test_time_away_is_a_gap_until_the_numbers_rule_it_out(steel, receipt, away, meanwhile, following, verdicts):
+    line, ([block], _) = Line(steel, names="{coil}_{block}"), blocks_of(1)
+    line.take(block, name="A_1.png", receipt=receipt)
+    getattr(line, away)()
+    assert line.coil.verdict == meanwhile
+    line.take(block, name=f"{following}.png", receipt=receipt)
+    assert ([coil.verdict for coil in line.coils.values()], line.marks) == (verdicts, [])
+
+
+def test_another_scale_in_mid_coil_leaves_neither_map_whole(steel):
+    line, ([block], _) = Line(steel, names="{block}"), blocks_of(1)
+    line.take(block, "A", name="1.png", receipt="a file")
+    line.restart(mm_per_px=5)
+    line.take(block, "A", name="2.png", receipt="a file")
+    assert [(coil.verdict, coil.length_m) for coil in line.coils.values()] == [("unknown", 1), ("unknown", 2)]
+
+
+def test_where_coils_count_from_0_a_first_block_of_1_is_the_second(steel):
+    line, ([block], _) = Line(steel, names="{coil}_{block}"), blocks_of(1)
+    for name in ("A_0", "A_1", "B_1"):
+        line.take(block, name=f"{name}.png")
+    assert line.gaps() == [(0, 1)]
+
+
+def test_a_coil_that_was_not_counted_throughout_never_passes_and_a_break_in_its_rhythm_is_marked(steel):
+    line, ([block], _) = Line(steel), blocks_of(1)
+    for at in (0, 2, 4.1, 6, 8, 10, 14, 16):
+        line.take(block, "A", at=at, name="block.png")
+    assert line.gaps() == [(6, None)]
+    for number in (1, 3, 4):  # the last number in a name is trusted only once it has gone up by one
+        line.take(block, "B", name=f"{number}.png")
+    assert (line.coil.verdict, line.coil.numbered, line.marks) == ("unknown", False, [])
 
 
 def test_a_late_block_s_defect_is_put_in_its_place_and_a_repeated_one_s_is_not_counted_twice(steel):

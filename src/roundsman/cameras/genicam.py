@@ -42,18 +42,22 @@ class Sequence:
 
     def __init__(self) -> None:
         self._number = -1
-        self._last_id: int | None = None
+        self._last: tuple[int, int] | None = None  # the last id that the camera gave, and the number that it got
 
-    def of(self, frame_id: int) -> int:
-        step = 1 if self._last_id is None else frame_id - self._last_id
-        self._number += step if step > 0 else max(1, step % LAST_SHORT_ID)
-        self._last_id = frame_id
+    def of(self, frame_id: int | None) -> int:
+        """None for a frame whose id was lost with it."""
+        self._number += 1
+        if frame_id is not None:
+            if self._last:
+                step = frame_id - self._last[0]
+                self._number = max(self._number, self._last[1] + (step if step > 0 else step % LAST_SHORT_ID))
+            self._last = frame_id, self._number
         return self._number
 
     def break_off(self) -> None:
         """How many frames went by without a connection is not known, but it must not look like none."""
-        self._number += self._last_id is not None
-        self._last_id = None
+        self._number += self._last is not None
+        self._last = None
 
 
 class GenicamCamera(Camera):
@@ -63,7 +67,7 @@ class GenicamCamera(Camera):
         self._settings, self._retries = settings, Retries(settings.retry_refused_after)
         self._acquisition: Acquisition | None = None
         self._sequence = Sequence()
-        self._heard = self._whole = 0.0
+        self._heard = self._whole = self._stamp = 0.0
         self._in_use, self._closed, self._failed = threading.Lock(), False, False
 
     def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot | None:
@@ -89,6 +93,7 @@ class GenicamCamera(Camera):
         if self._failed:
             self._let_go()
         if self._acquisition is None:
+            self._stamp = time.time()
             self._acquisition = Acquisition(self._settings.url.partition("://")[2], self._settings.features)
             self._heard = self._whole = time.monotonic()
             self._retries.succeeded()
@@ -99,13 +104,16 @@ class GenicamCamera(Camera):
                 self._heard = self._whole = now
             return None
         self._heard = now
-        if block.data is None:  # the next whole one's number tells of it
-            if now > self._whole + self._settings.timeout:
-                raise CameraError("every frame loses packets on the way; check the cable, the packet size and the rate")
-            return None
-        self._whole = now
-        decode = partial(decode_block, block, self._settings.url)
-        return Shot(block.time or time.time(), decode, sequence=self._sequence.of(block.frame_id))
+        if block.data is not None:
+            self._whole = now
+        elif now > self._whole + self._settings.timeout:
+            raise CameraError("every frame loses packets on the way; check the cable, the packet size and the rate")
+        # A frame that lost its first packet bears the id and time of its buffer's last use.
+        taken = time.time()
+        if self._stamp < block.time <= taken:
+            taken = self._stamp = block.time
+        number = self._sequence.of(None if block.data is None else block.frame_id)
+        return Shot(taken, partial(decode_block, block, self._settings.url), sequence=number)
 
     def _let_go(self) -> None:
         self._failed = False
@@ -116,11 +124,13 @@ class GenicamCamera(Camera):
 
 
 def decode_block(block: Block, source: str) -> Frame:
+    if block.data is None:
+        raise UnreadableError(source, "part of the frame was lost on the way")
     if block.pixel_format not in PIXEL_FORMATS:
         raise UnreadableError(source, "set the camera's PixelFormat to an unpacked Mono, or to 8-bit Bayer, RGB or BGR")
     channels, bits, to_rgb = PIXEL_FORMATS[block.pixel_format]
     kind, count = np.dtype(np.uint8 if bits == 8 else "<u2"), block.height * block.width * channels
-    if not block.data or not 0 < count * kind.itemsize <= len(block.data):
+    if not 0 < count * kind.itemsize <= len(block.data):
         raise UnreadableError(source, "the frame is cut off")
     samples: Any = np.frombuffer(block.data, kind, count).reshape((block.height, block.width, 3)[: 2 + (channels > 1)])
     return Frame.from_array(samples if to_rgb is None else cv2.cvtColor(samples, to_rgb), source=source).at_depth(bits)

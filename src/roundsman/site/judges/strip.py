@@ -40,7 +40,6 @@ class StripJudge(TaughtJudge):
         self._strip, self._mapper = point.strip, Mapper(point.strip, state and state.get("strip"))
         self._tail: Pixels | None = None
         self._arrived: Occasion | None = None
-        self._interrupted = self._mapper.state is not None
         self._inspected = False
 
     def judge(self, frame: Frame, occasion: Occasion) -> Judged:
@@ -64,7 +63,7 @@ class StripJudge(TaughtJudge):
         return Judged(Result.unknown(reason), serial=self._mapper.serial)
 
     def interrupt(self) -> None:
-        self._interrupted = self._mapper.state is not None
+        self._mapper.interrupt()
 
     def take_coil_changes(self) -> tuple[CoilChange, ...]:
         return self._mapper.take_changes()
@@ -79,10 +78,8 @@ class StripJudge(TaughtJudge):
     def _arrive(self, occasion: Occasion) -> Block:
         shot, block = occasion.shot, Block.of(occasion.shot, self._strip)
         if occasion is not self._arrived and not block.misnamed:
-            # Files wait in their folder, and numbers in their names tell of any loss. Other blocks go by unseen.
-            waited = shot.receipt is not None or (block.number is not None and bool(shot.name) and not block.guessed)
-            broken, self._interrupted, self._arrived = self._interrupted and not waited, False, occasion
-            self._mapper.arrive(block, occasion.serial, occasion.part_type, shot.time, broken=broken)
+            self._arrived = occasion
+            self._mapper.arrive(block, occasion.serial, occasion.part_type, shot.time, waited=shot.receipt is not None)
         return block
 
     def _inspect(self, model: Classifier, frame: Frame) -> Result:

@@ -36,7 +36,8 @@ class Coil:
     width_mm: float = 0.0
     uninspected_m: float = 0.0  # in gaps of known length
     busy_s: float = 0.0  # spent on decoding and inspecting the rest
-    numbered: bool = False  # whether its blocks carry numbers, without which a lost one goes unnoticed
+    numbered: bool = False  # whether all its blocks were counted, without which a lost one goes unnoticed
+    end_checked: bool = False  # whether the count ran straight on into the next coil, so that none was lost at the end
     defects: int = 0
     gaps: int = 0
     unmeasured_gaps: int = 0
@@ -44,7 +45,18 @@ class Coil:
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.FAIL if self.defects else Verdict.UNKNOWN if self.gaps or self.unjudged else Verdict.PASS
+        """Of its `length_m`."""
+        doubtful = self.gaps or self.unjudged or not self.numbered
+        return Verdict.FAIL if self.defects else Verdict.UNKNOWN if doubtful else Verdict.PASS
+
+    @property
+    def caveat(self) -> str | None:
+        """What the map cannot tell."""
+        if not self.numbered:
+            return "its blocks carry no numbers, so a lost one would go unnoticed"
+        if not self.end_checked:
+            return "the map ends with the last block that came; compare its length with the coil's"
+        return None
 
     @property
     def sustained_m_per_min(self) -> float | None:

@@ -46,7 +46,7 @@ class Coil(BaseModel):
     part_type: str | None
     started_at: Time
     updated_at: Time
-    verdict: Verdict = Field(description="It passes only if all of it was inspected and judged.")
+    verdict: Verdict = Field(description="It passes only if all of `length_m` was counted, inspected and judged.")
     length_m: float
     width_mm: float
     defects: int
@@ -55,6 +55,7 @@ class Coil(BaseModel):
     unmeasured_gaps: int
     unjudged: int = Field(description="Areas that are like nothing that was taught.")
     numbered: bool = Field(description="Whether its blocks carry numbers, without which a lost one goes unnoticed.")
+    end_checked: bool = Field(description="Whether it is known that no block was lost after its last.")
     sustained_m_per_min: float | None
 
 

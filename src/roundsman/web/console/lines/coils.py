@@ -97,7 +97,9 @@ def _map(visit: Visit, name: str, coil: Coil, marks: Sequence[Mark]) -> None:
     if coil.unmeasured_gaps:
         parts.note(t("After a gap of unknown length, defects lie further along than is shown."), "unknown")
     if not coil.numbered:
-        parts.note(t("Its blocks carry no numbers, so a lost one would go unnoticed."))
+        parts.note(t("Its blocks carry no numbers, so a lost one would go unnoticed."), "unknown")
+    elif not coil.end_checked:
+        parts.note(t("The map ends with the last block that came. Compare its length with the coil's."))
     if len(marks) > MOST_DRAWN:
         parts.note(t("The map ends at {n} m, as there is too much to draw. The CSV has it all.", n=marks[-1].start_m))
     end_m = marks[-1].start_m if len(marks) > MOST_DRAWN else coil.length_m
