@@ -16,7 +16,7 @@ from roundsman.web.access import cookie_name
 from tests.served import Running, eventually, login, write_site
 
 FOR_OPERATORS = re.compile(
-    r"/(acknowledge|confirm|reject|shelve|unshelve|trigger|workpiece)$|/(permits|signals)|/cameras/.*/pic"
+    r"/(acknowledge|confirm|reject|shelve|unshelve|trigger|workpiece|wrong|try)$|/(permits|signals)|/cameras/.*/pic"
 )
 
 
@@ -48,9 +48,8 @@ def test_everything_but_health_needs_a_token_and_a_viewer_changes_nothing(site):
                 assert http.request(method, url, headers=headers).status_code == (200 if "healthz" in url else 401), url
             if method != "GET":
                 assert http.request(method, url, headers=viewer).status_code == 403, url
-            if FOR_OPERATORS.search(url):
-                assert http.request(method, url, headers=operator, json={"no": 1}).status_code != 403, url
-        assert http.post(f"{site.url}/api/v1/points/p/accept-view", headers=operator).status_code == 403
+                refused = http.request(method, url, headers=operator, json={"no": 1}).status_code == 403
+                assert refused != bool(FOR_OPERATORS.search(url)), url
 
 
 def test_no_answer_holds_the_camera_s_password(site):
@@ -70,6 +69,8 @@ def test_a_cookie_changes_nothing_from_another_site_s_page(site):
 def test_large_requests_are_refused(site):
     assert site.http.post("/alarms/1/acknowledge", json={"note": "x" * 100_000}).status_code == 413
     assert site.http.post("/alarms/1/acknowledge", content=iter([b" " * 50_000] * 3)).status_code == 413
+    for method, path in (("POST", "/points/upload/trigger"), ("PUT", "/points/p/examples/pictures")):  # take no file
+        assert site.http.request(method, path, json={"label": "x" * 100_000}).status_code == 413
     assert site.http.post("/cameras/pump/pictures", content=bytes(MAX_POSTED_BYTES + 1)).status_code == 413
     assert site.http.post(
         "/alarms/1/acknowledge", content=b"[" * 60_000, headers={"Content-Type": "application/json"}

@@ -1,5 +1,7 @@
 """What holds for every request: a limit on its size, and headers that keep pages and pictures to this site."""
 
+import re
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -7,11 +9,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from roundsman.limits import MAX_POSTED_BYTES, MAX_REQUEST_BYTES
 
 HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "same-origin"}
-
-
-def takes_pictures(path: str) -> bool:
-    """Such a route must know its caller before it reads the body."""
-    return path.endswith("/pictures") or "/upload/" in path
+# Each of these knows its caller before it reads the body. FastAPI reads any other's first, even a stranger's.
+TAKES_FILES = re.compile(
+    r"POST (/api/v1/(upload/\w+|(cameras/[^/]+|points/[^/]+/examples)/pictures)|/_nicegui/client/[^/]+/upload/\d+)"
+)
 
 
 class Guard:
@@ -21,7 +22,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit, received = MAX_POSTED_BYTES if takes_pictures(scope["path"]) else MAX_REQUEST_BYTES, 0
+        takes_files = TAKES_FILES.fullmatch(f"{scope['method']} {scope['path']}")
+        limit, received = MAX_POSTED_BYTES if takes_files else MAX_REQUEST_BYTES, 0
         declared = Headers(scope=scope).get("content-length", "")
 
         async def counted() -> Message:

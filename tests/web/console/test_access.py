@@ -1,14 +1,17 @@
 """Signing in, and what is kept from those who have not."""
 
 import http.client
+import json
 import re
 import ssl
 import subprocess
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import httpx2 as httpx
+import nicegui
 import pytest
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
@@ -21,6 +24,21 @@ from tests.browsing import connected, users_of
 from tests.served import Served, write_site
 
 PASSWORD = "a long password"
+OPEN = {
+    *("/healthz", "/openapi.json", "/login", "/welcome", "/language/{code}", "/static", "/_nicegui/V/static"),
+    *("/_nicegui/V/libraries/{key:path}", "/_nicegui/V/components/{key:path}", "/_nicegui/V/esm/{key}/{path:path}"),
+}
+# In a process of its own, as a process can have only one console.
+LIST_ROUTES = """
+import json, pathlib, sys, fastapi.routing, nicegui
+from roundsman.site.site import Site
+from roundsman.web.app import create_app
+from roundsman.web.console import add_console
+
+add_console(app := create_app(site := Site(pathlib.Path(sys.argv[1]))), site)
+routes = fastapi.routing.iter_route_contexts([*app.routes, *nicegui.app.routes])
+print(json.dumps([(route.path, sorted(route.methods or ())) for route in routes]))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -45,12 +63,26 @@ def cookie(site, role=Role.ADMIN):
         return f"roundsman-{urlsplit(site.url).port}={users.create_token('somebody', role, 'session')}"
 
 
-def test_every_page_and_picture_needs_a_session(stranger):
-    for page in PAGES:
-        answer = stranger.get(re.sub(r"\{.*?\}", "1", page.path))
-        assert (answer.status_code, answer.headers["location"][:6]) == (303, "/login"), page.path
-    for path in ("/pictures/plan", "/pictures/live/p", "/pictures/results/1", "/_nicegui_ws/socket.io/?EIO=4"):
-        assert stranger.get(path).status_code == 401, path
+def test_every_registered_route_needs_a_session_but_those_known_to_be_open(site, stranger):
+    listing = subprocess.run([sys.executable, "-c", LIST_ROUTES, site.folder], capture_output=True, check=True)
+    routes, answered = json.loads(listing.stdout), set()
+    assert {page.path for page in PAGES} | {"/pictures/plan", "/api/v1/points", "/_nicegui_ws"} <= dict(routes).keys()
+    for path, methods in routes:
+        for method in methods or ["GET", "POST"]:  # of a mount
+            answer = stranger.request(method, re.sub(r"\{.*?\}", "1", path if methods else f"{path}/1"))
+            assert not answer.is_server_error, path
+            if not (answer.status_code == 401 or answer.headers.get("location", "").startswith("/login")):
+                answered.add(path.replace(nicegui.__version__, "V"))
+    assert answered == OPEN
+
+
+def test_a_fixed_file_s_path_leads_to_nothing_else(site):
+    fixed = f"/_nicegui/{nicegui.__version__}"
+    statuses = dict.fromkeys(("/static/../login.html", "/static/%2e%2e/login.py", f"{fixed}/static/../../../"), 404)
+    for path, status in (statuses | {f"{fixed}/esm/a": 401, f"{fixed}/components/a%0Ab": 401}).items():
+        with closing(http.client.HTTPConnection(urlsplit(site.url).netloc, timeout=60)) as connection:
+            connection.request("GET", path)
+            assert connection.getresponse().status == status, path
 
 
 def test_a_page_needs_its_role(site, stranger):

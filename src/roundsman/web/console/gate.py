@@ -1,5 +1,6 @@
 """Nothing of NiceGUI's but its fixed files is reached without a session: no page, socket or upload."""
 
+import re
 from urllib.parse import quote
 
 from nicegui import __version__
@@ -13,7 +14,8 @@ from starlette.websockets import WebSocketClose
 from roundsman.site.site import Site
 from roundsman.web.access import SAFE_METHODS, cookie_name, is_same_origin
 
-FIXED = tuple(f"/_nicegui/{__version__}/{each}/" for each in ("static", "components", "esm", "libraries"))
+# Only what NiceGUI has a route for: with any other path it would build a page.
+FIXED = re.compile(rf"/_nicegui/{re.escape(__version__)}/(static|components|libraries|esm/[^/]+)/.+")
 # Vue compiles its templates in the browser, so scripts cannot be restricted further. Other hosts are ruled out.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; base-uri 'none'"
 
@@ -36,7 +38,7 @@ class Gate:
         path, reads = connection.scope["path"], connection.scope.get("method") in SAFE_METHODS
         if path.startswith("/api/"):
             return self._not_found
-        if reads and path.startswith(FIXED):
+        if reads and FIXED.fullmatch(path):
             return self._console
         if ("origin" in connection.headers or not reads) and not is_same_origin(connection):
             return _refusal(connection, 403, "the request did not come from one of the console's own pages")
