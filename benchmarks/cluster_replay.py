@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roundsman.cluster import apart
 from roundsman.cluster.driver import Node
 from roundsman.cluster.station import Station
+from roundsman.site import pipes
 from roundsman.site.point import KEEP_EVERY_S
 from roundsman.site.rounds import Orders, of_point
 
@@ -51,15 +51,15 @@ def replay(recorded: dict[str, Any]) -> None:
 
 
 def main(recording: Path) -> None:
-    answers, sending, stations, threads = apart.way_back(), threading.Lock(), {}, ThreadPoolExecutor(1000)
+    answers, sending, stations, threads = pipes.way_back(), threading.Lock(), {}, ThreadPoolExecutor(1000)
 
     def answer(number: int, outcome: object) -> None:
         with sending:
-            apart.send(answers, (number, outcome))
+            pipes.send(answers, (number, outcome))
 
     threading.Thread(target=replay, args=[pickle.loads(recording.read_bytes())], daemon=True).start()
     answer(0, None)
-    for name, number, *arguments in apart.received(sys.stdin.buffer):
+    for name, number, *arguments in pipes.received(sys.stdin.buffer):
         if name == "hire":
             stations[arguments[0]] = Replaying("replay")
         elif name == "nodes":

@@ -1,5 +1,7 @@
 """Errors whose message is written for the user."""
 
+OWN_FAULT = "a fault in Roundsman itself; its log has the details"
+
 
 class RoundsmanError(Exception):
     """Something that the user can put right. The message is one line, and names the file and the cause."""

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from roundsman.cluster import apart
 from roundsman.errors import RoundsmanError
+from roundsman.site import pipes
 
 if TYPE_CHECKING:
     from roundsman.inspections.batch import Inspected
@@ -51,8 +52,8 @@ def inspect_on_ray(
     assert process.stdout
     try:
         with suppress(OSError):
-            apart.send(process.stdin, (job, list(map(os.fspath, files))))
-        for message in apart.received(process.stdout):
+            pipes.send(process.stdin, (job, list(map(os.fspath, files))))
+        for message in pipes.received(process.stdout):
             if message is None:
                 apart.end(process)  # closing its input would cut short its tidying up
                 return

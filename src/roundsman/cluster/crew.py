@@ -16,13 +16,12 @@ from pathlib import Path
 from roundsman.cluster.driver import Driver, Needs, Node, settle
 from roundsman.cluster.keeper import Keeper
 from roundsman.cluster.orders import ModelFiles, needs_of
-from roundsman.errors import BusyError, RoundsmanError
+from roundsman.errors import OWN_FAULT, BusyError, RoundsmanError
 from roundsman.progress import thread_count
 from roundsman.records import Cause
 from roundsman.site.latch import Condition
 from roundsman.site.machines import CLOCKS, Fleet, Machine
 from roundsman.site.plans import CameraPlan
-from roundsman.site.point import OWN_FAULT
 from roundsman.site.recorder import Recorder
 from roundsman.site.rounds import SET_UP_ANEW, Answer
 from roundsman.site.watcher import CameraWatcher

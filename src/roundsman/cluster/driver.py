@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from roundsman.cluster import apart
 from roundsman.errors import BusyError, RoundsmanError
+from roundsman.site import pipes
 
 Lane = Literal["in_order", "slow", "rounds"]
 
@@ -88,13 +89,13 @@ class Driver:
         assert self._process.stdin
         with suppress(OSError), self._process.stdin as requests:
             for request in iter(self._requests.get, None):
-                apart.send(requests, request)
+                pipes.send(requests, request)
 
     def _read(self) -> None:
         assert self._process.stdout
         try:
             with self._process.stdout as answers:
-                for number, answer in apart.received(answers):
+                for number, answer in pipes.received(answers):
                     if future := self._waiting.get(number):
                         settle(future, pickle.loads(answer) if isinstance(answer, bytes) else answer)
         finally:

@@ -16,9 +16,8 @@ from typing import Any
 from roundsman.cluster.driver import Driver, Lane, Needs, StationGoneError, settle
 from roundsman.cluster.orders import ModelFiles, certificate_of, with_password
 from roundsman.cluster.station import GATHER_S, Delivery
-from roundsman.errors import BusyError, RoundsmanError
+from roundsman.errors import OWN_FAULT, BusyError, RoundsmanError
 from roundsman.site.plans import CameraPlan
-from roundsman.site.point import OWN_FAULT
 from roundsman.site.recorder import Recorder
 from roundsman.site.rounds import CHECK_EVERY_S, SET_UP_ANEW
 

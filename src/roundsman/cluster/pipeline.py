@@ -15,10 +15,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from roundsman.cluster import apart
 from roundsman.cluster.archive import Job
 from roundsman.cluster.session import LOCAL, check_machine, connected, last_line
 from roundsman.errors import RoundsmanError
+from roundsman.site import pipes
 
 if TYPE_CHECKING:
     from roundsman.inspections.batch import Inspected
@@ -161,8 +161,8 @@ def results(job: Job, paths: Sequence[str], *, one_machine: bool) -> Iterator[by
 
 
 def main(address: str) -> None:
-    answers = apart.way_back()
-    requests = apart.received(sys.stdin.buffer)
+    answers = pipes.way_back()
+    requests = pipes.received(sys.stdin.buffer)
     job, paths = next(requests)
 
     def end_with_the_parent() -> None:
@@ -173,12 +173,12 @@ def main(address: str) -> None:
     try:
         with connected(address):
             for done in results(job, paths, one_machine=address == LOCAL):
-                apart.send(answers, done)
-            apart.send(answers, None)
+                pipes.send(answers, done)
+            pipes.send(answers, None)
     except RoundsmanError as error:
-        apart.send(answers, RoundsmanError(last_line(error)))
+        pipes.send(answers, RoundsmanError(last_line(error)))
     except Exception as error:
-        apart.send(answers, RoundsmanError(f"Ray could not finish: {last_line(error)}"))
+        pipes.send(answers, RoundsmanError(f"Ray could not finish: {last_line(error)}"))
         raise
 
 

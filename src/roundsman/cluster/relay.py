@@ -9,10 +9,10 @@ from importlib.metadata import version
 from queue import SimpleQueue
 from typing import IO, Any
 
-from roundsman.cluster import apart
 from roundsman.cluster.driver import Needs, Node, StationGoneError
 from roundsman.cluster.session import connected, last_line
 from roundsman.errors import BusyError, RoundsmanError
+from roundsman.site import pipes
 
 # Of a core. It keeps stations off a head that offers none; a whole one would leave cameras unwatched, where they
 # could be watched late, once a machine is lost.
@@ -57,7 +57,7 @@ class Relay:
             while True:
                 number, future = self._done.get()
                 error = future.exception()
-                apart.send(self._answers, (number, _explained(error) if error else future.result()))
+                pipes.send(self._answers, (number, _explained(error) if error else future.result()))
 
 
 def _nodes() -> list[Node]:
@@ -88,15 +88,15 @@ def _explained(error: BaseException) -> RoundsmanError:
 
 def main(address: str) -> None:
     """Ends when the site does, however that ends, and Ray then ends the stations."""
-    answers = apart.way_back()
+    answers = pipes.way_back()
     try:
         with connected(address):
-            apart.send(answers, (0, None))
+            pipes.send(answers, (0, None))
             relay = Relay(answers)
-            for name, *arguments in apart.received(sys.stdin.buffer):
+            for name, *arguments in pipes.received(sys.stdin.buffer):
                 getattr(relay, name)(*arguments)
     except RoundsmanError as error:
-        apart.send(answers, (0, error))
+        pipes.send(answers, (0, error))
 
 
 if __name__ == "__main__":

@@ -15,11 +15,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from roundsman.errors import BusyError, RoundsmanError
+from roundsman.errors import OWN_FAULT, BusyError, RoundsmanError
 from roundsman.inspections import load
 from roundsman.inspections.model import Model
 from roundsman.site.machines import Load, LoadMeter
-from roundsman.site.point import OWN_FAULT
 from roundsman.site.pool import Pool
 from roundsman.site.rounds import SET_UP_ANEW, Answer, Orders, Round
 from roundsman.site.watcher import CameraWatcher

@@ -9,14 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from roundsman.errors import RoundsmanError
+from roundsman.errors import OWN_FAULT, RoundsmanError
 from roundsman.outputs.service import Service, together, wait_for
 
 log = logging.getLogger(__name__)
 
 FIRST_WAIT_S = 0.25
 STEADY_S = 10.0  # a try that worked for this long starts the back-off afresh
-OWN_FAULT = "a fault in Roundsman itself; its log has the details"
 
 for _library in ("apprise", "asyncua", "mqtt", "pymodbus"):  # what matters in their logs is told as a problem
     logging.getLogger(_library).addHandler(logging.NullHandler())

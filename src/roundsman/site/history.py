@@ -20,16 +20,21 @@ VIEWS: tuple[View, ...] = ("drawn", "raw", "good")
 OWN_COLUMNS = ("id", "point", "part_type", "serial", "counted", "model")
 
 
+def time_cells(moment: float, timezone: ZoneInfo) -> dict[str, str]:
+    """`time` is as a spreadsheet reads it, in the site's zone; `utc_offset` makes it exact."""
+    local = datetime.fromtimestamp(moment, timezone).isoformat(" ", "milliseconds")
+    return {"time": local[:23], "utc_offset": f"UTC{local[-6:]}"}
+
+
 def results_csv(store: Store, search: Search, zones: Sequence[str], timezone: ZoneInfo) -> Iterator[bytes]:
-    """The newest first. `time` is as a spreadsheet reads it, in the site's zone; `utc_offset` makes it exact."""
+    """The newest first."""
     of_result = [name for name in COLUMNS if name != "time_s"]
     of_zones = [f"zone {zone} {key}" for zone in zones for key in ZONE_COLUMNS]
 
     def rows() -> Iterator[dict[str, object]]:
         for record in every_result(store, search):
-            moment = datetime.fromtimestamp(record.time, timezone)
-            when = {"time": moment.isoformat(" ", "milliseconds")[:23], "utc_offset": f"UTC{moment.isoformat()[-6:]}"}
-            yield to_row(record.result) | when | {name: getattr(record, name) for name in OWN_COLUMNS}
+            own = {name: getattr(record, name) for name in OWN_COLUMNS}
+            yield to_row(record.result) | time_cells(record.time, timezone) | own
 
     return csv_chunks(["time", "utc_offset", *OWN_COLUMNS, *of_result, *of_zones], rows())
 

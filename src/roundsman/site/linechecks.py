@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from roundsman.site.settings import Point, Settings, suggestion
-
-Problems = Iterator[tuple[tuple[str, ...], str]]
+from roundsman.site.settings import Point, Problem, Settings, suggestion
 
 WITH_VALUES = ("gauge", "thermal")
 
 
-def loose_line_ends(settings: Settings) -> Problems:
+def loose_line_ends(settings: Settings) -> Iterator[Problem]:
     turning = {point.camera for point in settings.points.values() if point.preset and point.enabled}
     for name, point in settings.points.items():
         for key, cause in _loose_ends(name, point, settings):
@@ -18,7 +16,7 @@ def loose_line_ends(settings: Settings) -> Problems:
             yield ("points", name), f'other points turn the camera "{point.camera}", so this one needs a `preset` too'
 
 
-def valueless_sources(settings: Settings, kinds: Mapping[str, str]) -> Problems:
+def valueless_sources(settings: Settings, kinds: Mapping[str, str]) -> Iterator[Problem]:
     """`kinds` are those of the points whose models could be loaded."""
     for name, point in settings.points.items():
         for key, source in point.sources.items():
@@ -26,7 +24,7 @@ def valueless_sources(settings: Settings, kinds: Mapping[str, str]) -> Problems:
                 yield ("points", name, key, "point"), f"the {source} is {kind}, and has no value"
 
 
-def _loose_ends(name: str, point: Point, settings: Settings) -> Problems:
+def _loose_ends(name: str, point: Point, settings: Settings) -> Iterator[Problem]:
     others = [other for other in settings.points if other != name]
     for key, source in point.sources.items():
         for what, known in (("zone", point.zones), ("point", others), ("signal", settings.signals)):

@@ -6,7 +6,6 @@ import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from itertools import islice
 
 import tomlkit
@@ -19,6 +18,7 @@ from roundsman.records import Record
 from roundsman.reports.spreadsheet import csv_chunks
 from roundsman.site.drift import Chart, Drift, charted_scores, smoothed, type_key
 from roundsman.site.fixture import EmptyPicture
+from roundsman.site.history import time_cells
 from roundsman.site.pictures import suffix_of
 from roundsman.site.rounds import of_point
 from roundsman.site.site import Site
@@ -114,8 +114,7 @@ def coil_csv(site: Site, name: str, number: int) -> Iterator[bytes]:
     coil = read_coil(site.store, name, number)
 
     def stamped(moment: float) -> dict[str, object]:
-        local = datetime.fromtimestamp(moment, site.settings.site.zone).isoformat(" ", "milliseconds")
-        return {"point": name, "serial": coil.serial, "time": local[:23], "utc_offset": f"UTC{local[-6:]}"}
+        return {"point": name, "serial": coil.serial, **time_cells(moment, site.settings.site.zone)}
 
     def rows() -> Iterator[dict[str, object]]:
         extent = {"start_m": 0, "end_m": coil.length_m, "left_mm": 0, "right_mm": coil.width_mm}

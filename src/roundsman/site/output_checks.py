@@ -1,6 +1,6 @@
 """What can be wrong with outputs and signals, beyond each section's own keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,9 +10,7 @@ from roundsman.outputs import LIBRARIES
 from roundsman.outputs.modbus.layout import SIGNALS
 from roundsman.outputs.outlets import Serving
 from roundsman.outputs.settings import ModbusSettings, MqttSettings
-from roundsman.site.settings import Settings, suggestion
-
-Problem = tuple[Sequence[str | int], str]
+from roundsman.site.settings import Problem, Settings, suggestion
 
 
 def loose_outputs(settings: Settings) -> Iterator[Problem]:

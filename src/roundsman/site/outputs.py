@@ -14,11 +14,11 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from roundsman.errors import NotFoundError, RoundsmanError
+from roundsman.errors import OWN_FAULT, NotFoundError, RoundsmanError
 from roundsman.outputs import KINDS, SOURCES
 from roundsman.outputs.connections import Connection
 from roundsman.outputs.outlets import Outlet
-from roundsman.outputs.runner import OWN_FAULT, Runner
+from roundsman.outputs.runner import Runner
 from roundsman.outputs.service import Health, Output, Service
 from roundsman.outputs.settings import MqttSettings, NotifySettings, WebhookSettings
 from roundsman.outputs.signals import SignalSettings

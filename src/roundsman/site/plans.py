@@ -17,8 +17,8 @@ from roundsman.site.judges import open_judge
 from roundsman.site.linechecks import valueless_sources
 from roundsman.site.output_checks import unready_outputs
 from roundsman.site.rules import check_rule
-from roundsman.site.settings import Camera, Point, Settings
-from roundsman.site.sitefile import FILE_NAME, Problem, SettingsError, parse_settings, unset_variables
+from roundsman.site.settings import Camera, Point, Problem, Settings
+from roundsman.site.sitefile import FILE_NAME, SettingsError, parse_settings, unset_variables
 
 VERSION_LENGTH = 12
 # What only the site uses is kept from watchers, so that changing it does not reconnect a camera.

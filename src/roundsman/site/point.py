@@ -11,6 +11,7 @@ from typing import Any
 from roundsman.cameras.camera import Fault, Shot
 from roundsman.cameras.health import ViewHealth
 from roundsman.cameras.usual import Change
+from roundsman.errors import OWN_FAULT
 from roundsman.frames import Frame
 from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.inspections.model import Model
@@ -32,7 +33,6 @@ from roundsman.site.unchanged import COSTLY_KINDS, Unchanged
 
 log = logging.getLogger(__name__)
 
-OWN_FAULT = "a fault in Roundsman itself; its log has the details"
 KEEP_EVERY_S = 600.0  # a picture is kept this often, and for each part that did not pass
 KEEP_CHANGE_EVERY_S = 10.0  # and when the verdict changes, though not for each flicker
 

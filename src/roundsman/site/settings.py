@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import time
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
@@ -24,6 +24,10 @@ THERMAL_KEYS = (
     *("grade", "limit_c", "grade_limits", "ambient_c", "expect"),
     *("emissivity", "reflected_c", "distance_m", "humidity_percent", "scale", "offset"),
 )
+
+
+Place = Sequence[str | int]  # the keys that lead to something in the file
+Problem = tuple[Place, str]
 
 
 def suggestion(typed: str, known: Collection[str]) -> str:

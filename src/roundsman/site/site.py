@@ -13,7 +13,7 @@ from typing import Self
 import tomlkit
 from filelock import FileLock, Timeout
 
-from roundsman.errors import RoundsmanError
+from roundsman.errors import OWN_FAULT, RoundsmanError
 from roundsman.files import replacing
 from roundsman.records import Cause
 from roundsman.site.crew import LocalCrew
@@ -186,7 +186,7 @@ class Site:
             self._report(str(error))
         except Exception:
             log.exception("a fault in Roundsman itself, while applying a change")
-            self._report("a fault in Roundsman itself; its log has the details")
+            self._report(OWN_FAULT)
 
 
 def hold_site(folder: Path) -> ExitStack:

@@ -16,13 +16,10 @@ from roundsman.files import replacing
 from roundsman.limits import MAX_SITE_BYTES
 from roundsman.site.linechecks import loose_line_ends
 from roundsman.site.output_checks import loose_outputs
-from roundsman.site.settings import Settings, suggestion
+from roundsman.site.settings import Place, Problem, Settings, suggestion
 
 FILE_NAME = "site.toml"
 MOST_PROBLEMS = 20
-
-Place = Sequence[str | int]
-Problem = tuple[Place, str]
 
 
 class SettingsError(RoundsmanError):

@@ -13,10 +13,10 @@ from functools import partial
 
 from roundsman.cameras import open_camera
 from roundsman.cameras.camera import CameraError, Fault, Shot
-from roundsman.errors import BusyError, UnreadableError
+from roundsman.errors import OWN_FAULT, BusyError, UnreadableError
 from roundsman.limits import MAX_WAITING_TRIGGERS
 from roundsman.site.judges.judge import Occasion, Signal
-from roundsman.site.point import OWN_FAULT, PointWatcher
+from roundsman.site.point import PointWatcher
 from roundsman.site.pool import AT_ONCE, Pool
 from roundsman.site.rounds import (
     CHECK_EVERY_S,

@@ -10,10 +10,11 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from roundsman import progress
-from roundsman.errors import RoundsmanError
+from roundsman.errors import OWN_FAULT, RoundsmanError
+from roundsman.site import pipes
 
 log = logging.getLogger(__name__)
 
@@ -58,38 +59,32 @@ class Apart:
                 env=os.environ | threads | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"},
                 creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
             )
-        with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), process:
+        with suppress(BrokenPipeError), process:
             assert process.stdin and process.stdout  # noqa: PT018
-            _send(process.stdin, call)
-            while (message := pickle.load(process.stdout))[0] in ("step", "warning"):
-                if message[0] == "warning":
-                    self.warnings.append(message[1])
+            pipes.send(process.stdin, call)
+            for kind, what in pipes.received(process.stdout):
+                if kind == "answer":
+                    return cast(Answer, what)
+                if kind == "refused":
+                    raise RoundsmanError(what)
+                if kind == "warning":
+                    self.warnings.append(what)
                 elif self._follower:
-                    self._follower(*message[1])
-            if message[0] == "refused":
-                raise RoundsmanError(message[1])
-            answer: Answer = message[1]
-            return answer
+                    self._follower(*what)
         if self.cancelled:
             raise CancelledError
         raise RoundsmanError(f"its process ended early, with status {process.returncode}; memory may have run out")
 
 
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
 def _serve() -> None:
     if hasattr(os, "nice"):
         os.nice(int(os.environ.get(NICE_VARIABLE, NICE)))
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must stay out of the answers
+    answers = pipes.way_back()
     sys.stderr = os.fdopen(os.dup(2), "w", 1)
     sys.stderr.isatty = lambda: False  # type: ignore[method-assign]  # the site's terminal gets no progress bars
 
     def tell(kind: str, what: Any) -> None:
-        _send(answers, (kind, what))
+        pipes.send(answers, (kind, what))
 
     def end_with_the_site() -> None:
         os.read(0, 1)
@@ -109,7 +104,7 @@ def _serve() -> None:
         tell("refused", str(error))
     except Exception:
         log.exception("a fault in Roundsman itself, while teaching")
-        tell("refused", "a fault in Roundsman itself; its log has the details")
+        tell("refused", OWN_FAULT)
     os._exit(0)
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from queue import SimpleQueue
 from typing import Literal
 
-from roundsman.errors import NotFoundError, RoundsmanError
-from roundsman.site.point import OWN_FAULT
+from roundsman.errors import OWN_FAULT, NotFoundError, RoundsmanError
 from roundsman.site.teaching.apart import Apart, CancelledError
 from roundsman.site.teaching.lesson import Subject
 
@@ -28,8 +26,6 @@ class Job:
     by: str
     state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
     step: tuple[str, int, int | None] | None = None  # what it is doing, how many are done, and of how many
-    started_at: float | None = None
-    ended_at: float | None = None
     problem: str | None = None
     version: int | None = None  # the number of the model that it made
     notes: list[str] = field(default_factory=list)  # on pictures that were left out
@@ -90,7 +86,7 @@ class Jobs:
             with self._lock:
                 if job.is_over:
                     continue
-                job.started_at, job.state = time.time(), "running"
+                job.state = "running"
             try:
                 self._work(job)
             except CancelledError:
@@ -102,5 +98,4 @@ class Jobs:
             except Exception:
                 log.exception("%s, while teaching %s", OWN_FAULT, job.subject)
                 job.problem = OWN_FAULT
-            job.ended_at = time.time()
             job.state = "failed" if job.problem else "cancelled" if job.version is None else "done"

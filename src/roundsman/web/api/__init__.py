@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 
 from roundsman.web.access import viewer
 from roundsman.web.api import (
@@ -22,24 +22,14 @@ from roundsman.web.api import (
 from roundsman.web.api.schemas import Problem
 
 PREFIX = "/api/v1"
-ROUTERS: tuple[APIRouter, ...] = (
-    points.router,
-    results.router,
-    alarms.router,
-    plant.router,
-    report.router,
-    events.router,
-)
-ROUTERS += (outputs.router, teaching.router, importing.router)
-ROUTERS += (machines.router,)
-ROUTERS += (lines.router,)
+GUARDED = (points, results, alarms, plant, report, events, outputs, teaching, importing, machines, lines)
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem} for status in (400, 401, 403, 404, 413, 422, 503)
 }
 
 
 def add_routes(app: FastAPI) -> None:
-    """Whatever is added to `ROUTERS` needs at least the viewer's role."""
-    for router in ROUTERS:
-        app.include_router(router, prefix=PREFIX, dependencies=[Depends(viewer)], responses=REFUSALS)
+    """Whatever is added to `GUARDED` needs at least the viewer's role."""
+    for module in GUARDED:
+        app.include_router(module.router, prefix=PREFIX, dependencies=[Depends(viewer)], responses=REFUSALS)
     app.include_router(watchdog.router)

@@ -15,8 +15,8 @@ from roundsman.site.importing.preview import Line
 from roundsman.site.teaching import rollout
 from roundsman.site.teaching.gathering import TURNS
 from roundsman.web.access import Admin, TheSite
-from roundsman.web.api.schemas import Body, Items
-from roundsman.web.api.teaching import A_FILE, Teaching, describe_job
+from roundsman.web.api.schemas import A_FILE, Body, Items
+from roundsman.web.api.teaching import Teaching, describe_job
 
 router = APIRouter(tags=["commissioning"])
 

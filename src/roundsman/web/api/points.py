@@ -10,7 +10,7 @@ from roundsman.errors import NotFoundError
 from roundsman.site.pictures import LONGEST_SHOWN
 from roundsman.site.rounds import View
 from roundsman.web.access import Admin, Operator, TheSite
-from roundsman.web.api.schemas import PICTURE, Body, Items, Longest, Point, Result, Word
+from roundsman.web.api.schemas import A_FILE, PICTURE, Body, Items, Longest, Point, Result, Word
 
 router = APIRouter(tags=["points"])
 
@@ -71,10 +71,7 @@ def accept_view(site: TheSite, who: Admin, name: str) -> Any:
     return site.points.status(name).to_dict()
 
 
-_A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
-
-
-@router.post("/cameras/{name}/pictures", response_model=Items[Result], openapi_extra=_A_FILE)
+@router.post("/cameras/{name}/pictures", response_model=Items[Result], openapi_extra=A_FILE)
 async def post_picture(
     site: TheSite,
     _: Operator,

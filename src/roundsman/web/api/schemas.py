@@ -21,6 +21,7 @@ Cursor = Annotated[str | None, Query(max_length=64, description="The `next` of t
 Word = Annotated[str | None, Query(max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
+A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 class Span:

@@ -20,11 +20,9 @@ from roundsman.site.teaching.replay import Replay as Shown
 from roundsman.site.teaching.teacher import RiskError, Standing
 from roundsman.site.teaching.uploads import read_upload
 from roundsman.web.access import Admin, Operator, TheSite
-from roundsman.web.api.schemas import PICTURE, Body, Id, Items, Longest, Problem, Time, Word
+from roundsman.web.api.schemas import A_FILE, PICTURE, Body, Id, Items, Longest, Problem, Time, Word
 
 router = APIRouter(tags=["teaching"])
-
-A_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 def _subject(site: TheSite, name: str, part_type: Word = None) -> Subject:
