@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from asyncua import Client, ua
 from asyncua.crypto.security_policies import SecurityPolicyAes256Sha256RsaPss
+from cryptography import x509
 
 from roundsman.outputs.opcua.trust import Identity
 from roundsman.outputs.settings import OpcUaSettings
@@ -15,7 +16,7 @@ from tests.served import eventually
 
 def serve(plant, **others):
     site = plant.start(outputs={"scada": {"kind": "OPC UA", "port": (port := free_port())} | others})
-    assert "it shows 1 point." in site.outputs.send_test("scada", "Ann")
+    assert f"it shows {len(plant.tables['points'])} point" in site.outputs.send_test("scada", "Ann")
     return f"opc.tcp://127.0.0.1:{port}"
 
 
@@ -23,7 +24,7 @@ async def client_of(url, folder=None, login=None):
     """With a certificate of its own if it has a folder to keep one in."""
     client = Client(url, timeout=60)
     if folder:
-        own = Identity(folder, OpcUaSettings(kind="opcua"))
+        own = Identity(folder, OpcUaSettings(kind="opcua"), "钢" * 30)
         client.application_uri = own.uri
         await client.set_security(SecurityPolicyAes256Sha256RsaPss, own.certificate_file, own.key_file)
     if login:
@@ -52,6 +53,7 @@ def test_a_trusted_client_reads_values_units_times_and_honest_statuses_and_gets_
     async def use():
         endpoints = await Client(url, timeout=60).connect_and_get_server_endpoints()
         assert {each.SecurityMode.name for each in endpoints} == {"SignAndEncrypt"}
+        assert "O=Test works" in x509.load_der_x509_certificate(endpoints[0].ServerCertificate).subject.rfc4514_string()
         await is_refused(await client_of(url, tmp_path), "BadCertificateUntrusted")
         [rejected] = (own / "rejected").iterdir()
         shutil.move(rejected, own / "trusted")
@@ -113,11 +115,25 @@ def test_a_login_is_checked_and_a_plain_channel_reads_nothing(plant, tmp_path, m
     asyncio.run(use())
 
 
-def test_security_can_be_switched_off(plant):
-    url = serve(plant, security="none")
+def test_without_security_a_deadband_hides_no_dead_camera_and_the_least_queue_loses_no_alarm(plant):
+    plant.tables["points"]["other"] = plant.point()
+    url, statuses, events = serve(plant, security="none"), [], []
+    listener = SimpleNamespace(
+        datachange_notification=lambda _, __, data: statuses.append(data.monitored_item.Value.StatusCode.name),
+        event_notification=events.append,
+    )
 
     async def use():
         async with await client_of(url) as client:
             assert (await once(client, "clamp/Verdict")).Value.Value == "pass"
+            subscription = await client.create_subscription(500, listener)
+            await subscription.deadband_monitor(client.get_node("ns=2;s=Points/clamp/Value"), 5)
+            await subscription.subscribe_events(evtypes=client.get_node("ns=2;s=AlarmEventType"), queuesize=1)
+            await asyncio.to_thread(plant.heat)
+            await asyncio.to_thread(eventually, lambda: {each.SourceName for each in events} == {"clamp", "other"})
+            plant.camera.fault = "drop"
+            await asyncio.to_thread(eventually, lambda: statuses[-1] == "BadNoCommunication")
+            plant.camera.fault = None
+            await asyncio.to_thread(eventually, lambda: statuses[-1] == "Good")
 
     asyncio.run(use())

@@ -93,8 +93,10 @@ class OpcUaServer(Output[OpcUaSettings]):
         return f"{settings.target} was read from this machine, {how}; it shows {count} point{'s' * (count != 1)}."
 
     async def _server(self) -> Server:
-        settings, encrypted = self.settings, self.settings.security == "encrypted"
-        self._identity = identity = await asyncio.to_thread(Identity, self.own_folder, settings) if encrypted else None
+        settings = self.settings
+        if settings.security == "encrypted":
+            self._identity = await asyncio.to_thread(Identity, self.own_folder, settings, self.host.general.name)
+        identity = self._identity
         server = Server(Sessions(Doorkeeper(self.own_folder, settings, identity)))
         server.set_server_name("Roundsman")
         server.application_type, server.product_uri = ua.ApplicationType.Server, NAMESPACE

@@ -26,21 +26,23 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
+from roundsman.outputs.opcua.subscriptions import Subscriptions
 from roundsman.outputs.settings import OpcUaSettings
 
 log = logging.getLogger(__name__)
 
 VALID_DAYS = 20 * 365  # nobody is there to renew it, and a client trusts this very certificate
 MOST_REJECTED = 20
+LONGEST_NAME_BYTES = 64  # in a certificate's subject
 
 
 class Identity:
     """Made on first use. A plant's own certificate and key may be put in their place."""
 
-    def __init__(self, folder: Path, settings: OpcUaSettings) -> None:
+    def __init__(self, folder: Path, settings: OpcUaSettings, organisation: str) -> None:
         self.certificate_file, self.key_file = folder / "server.der", folder / "server-key.pem"
         if not self.certificate_file.exists():
-            self._make(settings)
+            self._make(settings, organisation)
         try:
             self.certificate = _certificate(self.certificate_file.read_bytes())
             self.key = load_pem_private_key(self.key_file.read_bytes(), None)
@@ -56,7 +58,7 @@ class Identity:
         if self.key.public_key() != self.certificate.public_key():
             raise RoundsmanError(f"{self.key_file}: is not the key of {self.certificate_file.name}")
 
-    def _make(self, settings: OpcUaSettings) -> None:
+    def _make(self, settings: OpcUaSettings, organisation: str) -> None:
         machine = socket.gethostname().encode("idna").decode()
         names: list[x509.GeneralName] = [
             x509.UniformResourceIdentifier(f"urn:{machine}:roundsman:{secrets.token_hex(4)}")
@@ -67,7 +69,8 @@ class Identity:
             except ValueError:
                 names.append(x509.DNSName(host.encode("idna").decode()))
         key, uses = cert_gen.generate_private_key(), [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
-        made = cert_gen.generate_self_signed_app_certificate(key, "Roundsman", {}, names, uses, VALID_DAYS)
+        subject = {"organizationName": organisation.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore") or "-"}
+        made = cert_gen.generate_self_signed_app_certificate(key, "Roundsman", subject, names, uses, VALID_DAYS)
         with replacing(self.key_file, private=True) as file:
             file.write(cert_gen.dump_private_key_as_pem(key))
         with replacing(self.certificate_file) as file:
@@ -124,6 +127,10 @@ class Doorkeeper(UserManager):  # type: ignore[misc]
 
 
 class Sessions(InternalServer):  # type: ignore[misc]
+    def __init__(self, doorkeeper: Doorkeeper) -> None:
+        super().__init__(doorkeeper)
+        self.subscription_service = self.isession.subscription_service = Subscriptions(self.aspace, self)
+
     def register_external_session(self, session: InternalSession) -> None:
         """A session can be resumed with its token, and the library's own are counted up from 1000."""
         session.auth_token = ua.ByteStringNodeId(secrets.token_bytes(32))
