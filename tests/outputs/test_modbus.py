@@ -225,6 +225,32 @@ def test_only_the_listed_clients_are_served_and_rubbish_harms_nobody(plant, mast
     assert Mbpoll(master.port).read(4, kind="4:float") == pytest.approx([1234.57])
 
 
+def test_requests_sent_together_get_the_answers_and_exceptions_that_the_standard_names(plant, master):
+    serve(plant, master, {"signals": {"air": {"output": "plc", "address": 100}}})
+    exchanges = {
+        "17 0064 0001 0064 0001 02 0012": "17 02 0012",  # write, then read
+        "16 0064 00f2 0025": "16 0064 00f2 0025",  # write through a mask
+        "03 0064 0001": "03 02 0017",
+        "03 0000 007e": "83 03",  # one register too many
+        "03 ffff 0002": "83 02",
+        "05 0064 1234": "85 03",  # neither on nor off
+        "06 0000 0001": "86 02",
+        "14 07 06 0001 0000 0001": "94 01",  # read a file
+        "15 09 06 0001 0000 0001 0001": "95 01",
+        "18 0000": "98 01",  # read a queue
+        "08 0004 0000": "88 01",  # listen only
+        "41 00": "c1 01",
+    }
+
+    def framed(number, text):
+        return struct.pack(">HHHB", number, 0, 1 + len(pdu := bytes.fromhex(text)), 255) + pdu
+
+    with socket.create_connection(("127.0.0.1", master.port), 60) as connection, connection.makefile("rb") as heard:
+        connection.sendall(b"".join(framed(*each) for each in enumerate(exchanges, 1)))
+        answers = [(head := heard.read(6)) + heard.read(head[5]) for _ in exchanges]
+    assert sorted(answers) == [framed(*each) for each in enumerate(exchanges.values(), 1)]
+
+
 @given(st.integers(-(2**31), 2**31 - 1), st.sampled_from(["high-first", "low-first"]))
 def test_numbers_come_back_from_registers(number, order):
     assert from_registers(to_registers(number, "int32", order), "int32", order) == number

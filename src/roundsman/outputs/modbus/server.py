@@ -7,8 +7,10 @@ import ipaddress
 import logging
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from pymodbus.constants import ExcCodes
+from pymodbus.pdu import ModbusPdu, PDUexception
 from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
@@ -26,6 +28,7 @@ from roundsman.outputs.settings import ModbusSettings
 log = logging.getLogger(__name__)
 
 BIT_FUNCTIONS = (1, 2, 5, 15)
+REGISTER_FUNCTIONS = (3, 4, 6, 16, 22, 23)
 ADDRESSES = 2**16
 SILENT_S = 600.0  # a PLC that was switched off never closes its connection
 TEST_S = 10.0
@@ -119,6 +122,11 @@ class _Connection(ServerRequestHandler):
         assert self.transport is not None
         if not self.server.admits(*(self.transport.get_extra_info(end)[0] for end in ("peername", "sockname"))):
             self.close()
+
+    async def handle_request(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None = None) -> None:
+        """To other functions, such as those for files and queues, the library would answer with made-up data."""
+        known = pdu.function_code in BIT_FUNCTIONS + REGISTER_FUNCTIONS or isinstance(pdu, PDUexception)
+        await super().handle_request(pdu if known else pdu.respondExp(ExcCodes.ILLEGAL_FUNCTION), addr)
 
 
 def _any_device() -> SimDevice:
