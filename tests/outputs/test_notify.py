@@ -6,7 +6,7 @@ from PIL import Image
 
 from roundsman.errors import RoundsmanError
 from roundsman.outputs.notify.flood import GATHER_S, WINDOW_S, Flood
-from roundsman.outputs.notify.services import Notice, send
+from roundsman.outputs.notify.services import Notice, open_service, send
 from roundsman.records import Cause
 from roundsman.site.latch import Condition
 from tests.outputs.counterparts import Mailbox
@@ -116,3 +116,14 @@ def test_a_service_over_http_is_told_and_its_token_never_shows(receiver):
     with pytest.raises(RoundsmanError, match="401") as refusal:
         send(url, Notice("Title", "Body"), 30)
     assert "t0ken" not in str(refusal.value)
+    with pytest.raises(RoundsmanError, match="401"):
+        send(f"{url}?optional=yes", Notice("Title", "Body"), 30)
+
+
+def test_a_message_that_is_too_long_for_its_service_goes_whole_in_parts(receiver, monkeypatch):
+    monkeypatch.setattr(type(open_service(url := f"json://127.0.0.1:{receiver.port}")), "body_maxlen", 200)
+    lines = [f"alarm {number} " + "x" * 40 for number in range(15)]
+    send(url, Notice("Title", "\n".join(lines)), 30)
+    parts = [each["message"] for each in receiver.events()]
+    assert max(map(len, parts)) <= 200
+    assert "\n".join(parts).split() == "\n".join(lines).split()

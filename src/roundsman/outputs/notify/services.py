@@ -34,6 +34,9 @@ def open_service(url: str) -> apprise.NotifyBase:
         raise RoundsmanError(
             "the address is not one that Apprise knows, such as mailtos://USER:PASSWORD@HOST?to=NAME@HOST"
         )
+    service.optional = False  # with which a failure would count as delivered
+    if "overflow=" not in url:  # a service refuses what is too long for it each time, and later alarms wait behind that
+        service.overflow_mode = apprise.OverflowMode.SPLIT
     return service
 
 
