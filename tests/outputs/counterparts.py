@@ -134,6 +134,7 @@ class Receiver:
     def __init__(self, certified=None):
         self.port, self.status, self.heard, self.tries, self._certified = free_port(), 200, [], 0, certified
         self.url = f"http{'s' * bool(certified)}://127.0.0.1:{self.port}/hook"
+        self.headers = {"content-length": "0"}
 
     def start(self):
         receiver, connections = self, []
@@ -152,7 +153,8 @@ class Receiver:
                     receiver.heard.append(Arrival(time.time(), self.path, body, self.headers))
                 if status:
                     self.send_response(status)
-                    self.send_header("content-length", "0")
+                    for header in receiver.headers.items():
+                        self.send_header(*header)
                     self.end_headers()
 
             def log_message(self, *_):

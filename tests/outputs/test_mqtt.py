@@ -156,9 +156,9 @@ def test_home_assistant_finds_each_point_and_loses_one_that_is_removed(plant, br
 
 def test_signals_come_from_topics_and_a_retained_value_is_not_taken(plant, broker):
     heard = broker.listen("none")
-    heard.say("line/current", "999", retain=True)
+    heard.say("/line/current", "999", retain=True)
     signals = {
-        "load": {"url": broker.url, "topic": "line/current", "scale": 0.1},
+        "load": {"url": broker.url, "topic": "/line/current", "scale": 0.1},
         "wash": {"output": "home", "topic": "hall/state", "field": "wash.on"},
         "air": {"output": "home", "topic": "hall/state", "field": "air"},
     }
@@ -169,7 +169,7 @@ def test_signals_come_from_topics_and_a_retained_value_is_not_taken(plant, broke
     broker.stop()
     broker.start()
     sender = broker.listen("none")
-    eventually(lambda: sender.say("line/current", "4200") or values()["load"] == 420)
+    eventually(lambda: sender.say("/line/current", "4200") or values()["load"] == 420)
 
 
 @pytest.mark.parametrize(

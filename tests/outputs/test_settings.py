@@ -34,6 +34,8 @@ SIGNAL = "[signals.load]\n"
         (f'{OUT}kind = "webhook"\nurl_env = "NOT_SET_ANYWHERE"', "NOT_SET_ANYWHERE is not set"),
         (f'{HOOK}secrett = "s3cret"', 'line 13: outputs.out.secrett: there is no such key; did you mean "secret"?'),
         (f'{HOOK}secret = "whsec_s3cret!é"', "must be base64"),
+        (f'{HOOK}secret = "whsec_s3cret-_AA"', "must be base64"),
+        (f'{HOOK}secret = "whsk_s3cretAA"', "a key pair is not taken"),
         (f'{HOOK}secret = ""', "the secret is empty"),
         (f'{HOOK}points = ["clamps"]', 'there is no point "clamps"; did you mean "clamp"?'),
         (f'{HOOK}areas = "Yart"', 'no point is in the area "Yart"'),

@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 
+import httpx2
 import pytest
 from sqlalchemy import Connection
 
 from roundsman.errors import RoundsmanError
+from roundsman.outputs.webhook import asked_wait_s
 from roundsman.site.store import StoreError
 from roundsman.site.store.outbox import count_letters
 from roundsman.site.users import Role
@@ -27,6 +29,23 @@ def is_signed(arrival, key):
     signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + arrival.payload
     wanted = "v1," + base64.b64encode(hmac.new(key, signed, hashlib.sha256).digest()).decode()
     return headers["webhook-signature"] == wanted and abs(int(headers["webhook-timestamp"]) - arrival.time) < 60
+
+
+def test_a_receiver_that_asks_for_a_rest_gets_it(plant, receiver):
+    receiver.status, receiver.headers["retry-after"] = 429, "2"
+    plant.start(outputs={"busy": hook(receiver)})
+    before = time.time()
+    plant.heat()
+    plant.problem("busy", "429")
+    receiver.status = 200
+    assert eventually(lambda: receiver.heard)[0].time >= before + 2
+
+
+@pytest.mark.parametrize(
+    ("asked", "wait_s"), [("120", 120), ("Sun, 06 Nov 1994 08:50:07 GMT", 30), ("soon", 0), ("-1", 0), ("", 0)]
+)
+def test_the_forms_of_retry_after(asked, wait_s):
+    assert asked_wait_s(httpx2.Headers({"retry-after": asked, "date": "Sun, 06 Nov 1994 08:49:37 GMT"})) == wait_s
 
 
 def test_an_alarms_steps_arrive_in_order_signed_and_with_the_same_ids_on_every_output(plant, receiver, monkeypatch):

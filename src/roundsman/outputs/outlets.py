@@ -25,14 +25,15 @@ def _one_or_many(typed: Any) -> Any:
 
 
 def _checked_topic(topic: str) -> str:
-    if not re.fullmatch(r"[^+#$][^+#]{0,200}", topic := topic.strip().strip("/")) or not topic.isprintable():
+    if not re.fullmatch(r"[^+#$][^+#]{0,200}", topic := topic.strip()) or not topic.isprintable():
         raise ValueError("a topic is up to 200 printable characters, without + or #, and does not begin with $")
     return topic
 
 
 Many = BeforeValidator(_one_or_many)
 Names = Annotated[tuple[str, ...], Many, Field(min_length=1)]
-Topic = Annotated[str, AfterValidator(_checked_topic)]
+Topic = Annotated[str, AfterValidator(_checked_topic)]  # to a broker, "/a", "a/" and "a" are three topics
+TopicRoot = Annotated[str, AfterValidator(lambda root: _checked_topic(root.strip().rstrip("/")))]
 Port = Annotated[int, Field(ge=1, le=65535)]
 WordOrder = Annotated[Literal["high-first", "low-first"], AnyCase]
 

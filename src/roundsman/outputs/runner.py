@@ -10,11 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 from roundsman.errors import OWN_FAULT, RoundsmanError
-from roundsman.outputs.service import Service, together, wait_for
+from roundsman.outputs.service import NotNowError, Service, together, wait_for
 
 log = logging.getLogger(__name__)
 
 FIRST_WAIT_S = 0.25
+LONGEST_ASKED_S = 300.0  # alarms are waiting, whatever the other side asks
 STEADY_S = 10.0  # a try that worked for this long starts the back-off afresh
 
 for _library in ("apprise", "asyncua", "mqtt", "pymodbus"):  # what matters in their logs is told as a problem
@@ -53,12 +54,13 @@ class Runner:
     async def _keep_trying(self) -> None:
         service, wait_s = self.service, FIRST_WAIT_S
         while not self._stopping:
-            began = time.monotonic()
+            began, asked_s = time.monotonic(), 0.0
             try:
                 await service.run()
                 return
             except RoundsmanError as error:
                 problem = str(error)
+                asked_s = min(error.wait_s, LONGEST_ASKED_S) if isinstance(error, NotNowError) else 0.0
             except Exception:
                 problem = OWN_FAULT
                 if service.health.problem != problem:
@@ -72,5 +74,5 @@ class Runner:
             service.health.ill(problem)
             self._again.clear()
             # Boxes that lost the same link must not all come back in the same instant.
-            await wait_for(self._again, min(wait_s, self._longest_wait_s) * random.uniform(0.8, 1.0))
+            await wait_for(self._again, max(asked_s, min(wait_s, self._longest_wait_s) * random.uniform(0.8, 1.0)))
             wait_s = min(2 * wait_s, self._longest_wait_s)

@@ -109,6 +109,14 @@ class Health:
         self.problem, self.proven = problem, False
 
 
+class NotNowError(RoundsmanError):
+    """The other side has said how long it wants to be left alone."""
+
+    def __init__(self, problem: str, wait_s: float) -> None:
+        super().__init__(problem)
+        self.wait_s = wait_s
+
+
 class Heartbeat:
     """A count that only the site's own work can move on."""
 

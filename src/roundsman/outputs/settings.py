@@ -20,7 +20,7 @@ from roundsman.outputs.connections import (
     revealed,
     with_login_apart,
 )
-from roundsman.outputs.outlets import Many, Port, Reporting, SecretlyAddressed, Sending, Serving, Topic, WordOrder
+from roundsman.outputs.outlets import Many, Port, Reporting, SecretlyAddressed, Sending, Serving, TopicRoot, WordOrder
 from roundsman.records import AlarmEvent, Cause
 from roundsman.settings import AnyCase, Duration, Login
 
@@ -36,6 +36,8 @@ class WebhookSettings(Reporting, SecretlyAddressed):
     token: SecretStr | None = None
     token_env: str | None = None
     """The environment variable that holds a bearer token for the receiver."""
+    timeout: Wait = 15.0
+    """The longest wait for an answer."""
 
     @model_validator(mode="after")
     def _has_each_secret_once(self) -> Self:
@@ -66,8 +68,14 @@ class WebhookSettings(Reporting, SecretlyAddressed):
 
 def signing_key(secret: str) -> bytes:
     """As Standard Webhooks has it, a secret that begins with whsec_ goes on in base64. Any other is the key itself."""
+    if secret.startswith(("whsk_", "whpk_")):
+        raise RoundsmanError(
+            f"a key pair is not taken; give a shared secret, such as one that begins with {KEY_PREFIX}"
+        )
+    coded = secret.removeprefix(KEY_PREFIX).rstrip("=")
     try:
-        key = base64.b64decode(secret[len(KEY_PREFIX) :] + "==") if secret.startswith(KEY_PREFIX) else secret.encode()
+        padded = coded + "=" * (-len(coded) % 4)
+        key = base64.b64decode(padded, validate=True) if secret.startswith(KEY_PREFIX) else secret.encode()
     except (binascii.Error, ValueError):
         raise RoundsmanError(f"what follows {KEY_PREFIX} in the secret must be base64") from None
     if not key:
@@ -110,7 +118,7 @@ class MqttSettings(Reporting):
     kind: Literal["mqtt"]
     url: str
     """mqtt://HOST:1883, or mqtts://HOST:8883 for TLS."""
-    topic: Topic | None = None
+    topic: TopicRoot | None = None
     """What every topic begins with; roundsman/ and the site's name if left out."""
     client_id: str | None = Field(None, pattern=r"^[ -~]{1,128}$")
     keepalive: Annotated[Duration, Field(ge=5, le=3600)] = 30.0
@@ -120,7 +128,7 @@ class MqttSettings(Reporting):
     state_every: Annotated[Duration, Field(le=30)] = 0.0
     """The least time between new values in a point's state. A change of verdict, quality or alarm never waits."""
     home_assistant: bool = False
-    discovery_topic: Topic = "homeassistant"
+    discovery_topic: TopicRoot = "homeassistant"
     triggers: bool = False
     """Let whoever can publish on the broker trigger points and set their workpieces."""
     acknowledgements: bool = False

@@ -6,7 +6,8 @@ import hmac
 import secrets
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Protocol
 
@@ -16,7 +17,7 @@ from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.outputs import messages
 from roundsman.outputs.connections import revealed
-from roundsman.outputs.service import Host, Output, cause_of
+from roundsman.outputs.service import Host, NotNowError, Output, cause_of
 from roundsman.outputs.settings import KEY_PREFIX, WebhookSettings, signing_key
 from roundsman.records import AlarmEvent, Record
 
@@ -30,6 +31,17 @@ class Post(Protocol):
 
 def signature(key: bytes, event_id: str, timestamp: str, body: bytes) -> str:
     return "v1," + base64.b64encode(hmac.digest(key, f"{event_id}.{timestamp}.".encode() + body, "sha256")).decode()
+
+
+def asked_wait_s(headers: httpx.Headers) -> float:
+    """Retry-After gives seconds, or a date by the receiver's own clock."""
+    asked = headers.get("retry-after", "").strip()
+    with suppress(ValueError, TypeError, OverflowError):
+        if asked.isdecimal():
+            return float(asked)
+        now = parsedate_to_datetime(headers["date"]).timestamp() if "date" in headers else time.time()
+        return parsedate_to_datetime(asked).timestamp() - now
+    return 0.0
 
 
 class Webhook(Output[WebhookSettings]):
@@ -88,7 +100,7 @@ class Webhook(Output[WebhookSettings]):
         status = f"{answer.status_code} {httpx.codes.get_reason_phrase(answer.status_code)}".strip()
         if not answer.is_success:
             hint = "; redirections are not followed, so give the final address" if answer.is_redirect else ""
-            raise RoundsmanError(f"{self.settings.target} answered {status}{hint}")
+            raise NotNowError(f"{self.settings.target} answered {status}{hint}", asked_wait_s(answer.headers))
         return status
 
     def _secret(self) -> str:
