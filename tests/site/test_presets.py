@@ -3,8 +3,10 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import roundsman
 from roundsman.cameras.camera import Shot
@@ -91,6 +93,33 @@ def test_views_that_cannot_be_told_apart_are_reported_whatever_their_needles_sho
 def test_a_neighbour_that_no_point_looks_at_is_noticed_by_its_surroundings(tmp_path):
     sight, rng = Sight("g0", [taught(tmp_path, CLUTTERED, 0)], Layout(), Tour()), np.random.default_rng(0)
     assert [bool(sight.visit(Frame(CLUTTERED.frame(place, 5, rng)))) for place in (1, 0, 2)] == [True, False, True]
+
+
+@pytest.mark.parametrize("keeps_labels", [True, False], ids=["", "an older model file"])
+def test_a_neighbour_that_no_point_looks_at_is_noticed_by_its_tag(tmp_path, keeps_labels):
+    taught(tmp_path, TAGGED, 1).save(tmp_path / "g1.rmodel")
+    model, rng = roundsman.load(tmp_path / "g1.rmodel"), np.random.default_rng(0)
+    sight = Sight("g1", [model if keeps_labels else replace(model, labels=None)], Layout(), Tour())
+    assert sight.visit(Frame(TAGGED.frame(1, 7, rng))) is None
+    doubt = sight.visit(Frame(TAGGED.frame(2, 7, rng)))
+    assert doubt.missed
+    assert doubt.reason.endswith('shows the label "03" in place of "02"')
+    assert sight.visit(Frame(ALIKE.frame(1, 7, rng))).missed
+
+
+def test_a_clock_and_a_display_are_no_labels(tmp_path):
+    def frame(clock, shown):
+        picture = ALIKE.frame(0, 5, np.random.default_rng(0))
+        picture[90:400, 430:] = 235
+        for text, y in ((clock, 130), (shown, 250), ("PUMP 7", 370)):
+            cv2.putText(picture, text, (450, y), cv2.FONT_HERSHEY_SIMPLEX, 1.1, (20, 20, 20), 3, cv2.LINE_AA)
+        return picture
+
+    for name, picture in (("a.png", frame("12:45:07", "372")), ("b.png", frame("12:45:07", "415"))):
+        Image.fromarray(picture).save(tmp_path / name)
+    model = roundsman.teach("gauge", tmp_path)
+    assert [label.text for label in model.labels] == ["PUMP 7"]
+    assert Sight("g0", [model], Layout(), Tour()).visit(Frame(frame("12:46:38", "398"))) is None
 
 
 def test_a_gauge_that_is_replaced_by_one_with_another_range_is_not_read_on_the_old_scale(dial):

@@ -6,6 +6,7 @@ import base64
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -14,12 +15,14 @@ from numpy.typing import NDArray
 
 from roundsman.frames import Frame, Pixels
 from roundsman.frames.frame import fit
-from roundsman.geometry import Layout, Zone
+from roundsman.geometry import Box, Layout, Zone
 from roundsman.inspections.gauge.fixed import window_matrix
+from roundsman.inspections.gauge.labels import find_labels, mislabelled
 from roundsman.inspections.gauge.model import GaugeModel
-from roundsman.inspections.gauge.polar import apply, heading
+from roundsman.inspections.gauge.polar import square
+from roundsman.inspections.gauge.words import Word
 from roundsman.inspections.model import Model
-from roundsman.site.surroundings import SIDE, Contrast, Scene
+from roundsman.site.surroundings import SIDE, Contrast, Look, Scene
 
 STATE_VERSION = 1
 AGREEING_VISITS = 3  # before a view that no model was taught from is trusted
@@ -51,7 +54,7 @@ class Sight:
     def __init__(self, preset: str, models: Iterable[Model], layout: Layout, tour: Tour, state: Any = None) -> None:
         self.preset, self._layout, self._tour = preset, layout, tour
         gauges = [model for model in models if isinstance(model, GaugeModel)]
-        self._is_taught = bool(gauges)
+        self._gauge, self._is_taught = next(iter(gauges), None), bool(gauges)
         self.state = state if state and state["version"] == STATE_VERSION and not gauges else None
         self.scene = _taught(gauges[0]) if gauges else _from_json(self.state, layout) if self.state else None
         self.candidate: Scene | None = None
@@ -63,7 +66,8 @@ class Sight:
         """Learns nothing."""
         if self.scene is None:
             return None
-        seen = self.scene.laid_on(frame.pixels)
+        look = Look.of(frame.pixels, self.scene.size)
+        seen = look.moved(aim := self.scene.aim(look))
         if not self.scene.is_shown_by(seen):
             return self._missed("something else")
         if twin := self._twin():
@@ -72,7 +76,23 @@ class Sight:
             if rival.scene and not contrast.favours_own(seen):
                 for_own, for_rival = contrast.votes(seen)
                 return self._missed(f'preset "{rival.preset}"' if for_rival > for_own else "too little of its view")
+        if self._gauge and self._labels:
+            from_taught, to_frame = (
+                window_matrix(Box(0, 0, *s), self.scene.size) for s in (self._gauge.size, frame.size)
+            )
+            moved = to_frame @ square(aim.astype(float)) @ np.linalg.inv(from_taught)
+            if shown := mislabelled(self._labels, self._gauge.dials, frame.pixels, moved):
+                return self._missed(shown)
         return None
+
+    @cached_property
+    def _labels(self) -> tuple[Word, ...]:
+        """A model from before labels were kept still has the large ones, in its small picture of the view."""
+        model = self._gauge
+        assert model
+        return (
+            find_labels([model.scene], model.dials, model.layout, model.size) if model.labels is None else model.labels
+        )
 
     def visit(self, frame: Frame) -> Doubt | None:
         """A learnt view that is also another preset's may have come from a stuck head, so it is learnt again."""
@@ -138,9 +158,7 @@ def _taught(model: GaugeModel) -> Scene:
     def covered(radius: float) -> NDArray[np.bool_]:
         mask = np.zeros((height, width), np.uint8)
         for dial in model.dials:
-            swept = heading(np.linspace(dial.sweep.first_deg, dial.sweep.last_deg, 40)) * radius
-            in_cut = apply(dial.sweep.plane, np.vstack([swept, (0, 0)]))
-            outline = apply(window_matrix(dial.window, dial.size)[:2], in_cut) * width / model.size[0]
+            outline = dial.outline(radius) * width / model.size[0]
             cv2.fillConvexPoly(mask, cv2.convexHull(np.rint(outline).astype(np.int32)), 1)
         return mask > 0
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -81,6 +82,44 @@ def test_trouble_is_unknown_with_its_cause(model, picture, words):
     result = model.inspect(picture())
     assert (result.verdict, result.value) == (Verdict.UNKNOWN, None)
     assert any(word in result.reason for word in words.split("|")), result.reason
+
+
+def refitted(**changes):
+    ((dial, view),) = CAMERA.mounts
+    return replace(CAMERA, mounts=((replace(dial, scales=(replace(dial.scales[0], **changes),)), view),))
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"values": (0, 3, 6, 9, 12, 15)}, "numerals are not the taught ones"),
+        ({"values": (0, 20, 40, 60, 80, 100)}, "numerals are not the taught ones"),
+        ({"unit": "MPa"}, "marked in MPa, not bar"),
+    ],
+    ids=["other digits", "ten times", "another unit"],
+)
+def test_a_look_alike_is_not_read_on_the_old_scale(model, changes, words):
+    camera, rng = refitted(**changes), np.random.default_rng(0)
+    span = camera.mounts[0][0].scales[0].span
+    results = [model.inspect(camera.unsteady_frame([share * span], rng, 3)) for share in (0.2, 0.5, 0.7)]
+    assert [result.value for result in results] == [None] * 3
+    assert any(words in result.reason for result in results)
+
+
+def test_a_model_file_that_keeps_no_numerals_finds_them_on_its_bare_dial():
+    released = Path(__file__).parents[2] / "released" / "format-1" / "gauge.rmodel"
+    model = roundsman.load(released)
+    assert model.inspect(CAMERA.frame([7])).value == pytest.approx(7, abs=0.08)
+    assert "numerals" in model.inspect(refitted(values=(0, 3, 6, 9, 12, 15)).frame([7])).reason
+
+
+def test_glare_or_dirt_on_a_numeral_is_no_other_gauge(model):
+    ((dial, view),) = CAMERA.mounts
+    picture = CAMERA.frame([5])
+    for angle, shade in ((-81, 255), (81, 60)):
+        x, y = view.project(dial.point(angle, 0.68)).astype(int).tolist()
+        cv2.circle(picture, (x, y + 5), 6, (shade,) * 3, -1)
+    assert model.inspect(picture).value == pytest.approx(5, abs=0.08)
 
 
 def test_a_drag_pointer_that_moves_is_not_the_needle(tmp_path):

@@ -12,7 +12,8 @@ from roundsman.frames.frame import Pixels, to_grey, to_rgb
 from roundsman.geometry import Box
 from roundsman.inspections.gauge.calibration import Calibration
 from roundsman.inspections.gauge.fixed import FixedDial, cut_window, window_matrix
-from roundsman.inspections.gauge.polar import UnclearError, apply, heading, near, sample
+from roundsman.inspections.gauge.noting import with_words
+from roundsman.inspections.gauge.polar import UnclearError, apply, heading, near, sample, square
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
 from roundsman.inspections.gauge.sweep import NOISE_FLOOR, ROWS, WIDEST_NEEDLE_DEG, Sweep
 
@@ -36,7 +37,7 @@ def fix_dial(
     window = Box.around(np.vstack([arc - MARGIN * radius, arc + MARGIN * radius])).within(whole)
     zoom = min(WORKING_RADIUS / radius, 1)
     size = (round(window.width * zoom), round(window.height * zoom))
-    plane = (np.linalg.inv(window_matrix(window, size)) @ np.vstack([calibration.plane, (0, 0, 1)]))[:2]
+    plane = (np.linalg.inv(window_matrix(window, size)) @ square(calibration.plane))[:2]
     middle, half = float(marks[0] + marks[-1]) / 2, float(np.ptp(marks)) / 2
     if 2 * half > WIDE_SWEEP_DEG:
         sweep = Sweep(plane, INNER, OUTER, middle - 180, middle + 180, HUB_DOUBT)
@@ -56,7 +57,8 @@ def fix_dial(
     if len(aligned) <= 2 or ink > 0.3 * needle_ink:
         hidden = angle if len(aligned) <= 2 else still
         bare, sweep = _painted_out(bare, sweep, hidden), replace(sweep, hidden_deg=hidden)
-    return FixedDial(zone, calibration.box, window, bare, watched, sweep, needle_ink, calibration.scale)
+    dial = FixedDial(zone, calibration.box, window, bare, watched, sweep, needle_ink, calibration.scale)
+    return with_words(dial, (pictures[0], angle))
 
 
 def _needle_look(cuts: Sequence[Pixels], sweep: Sweep, known_deg: float | None) -> tuple[Sweep, float, float]:

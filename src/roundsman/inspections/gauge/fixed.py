@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -13,14 +14,16 @@ from numpy.typing import NDArray
 from roundsman.frames.alignment import Aligner, Alignment
 from roundsman.frames.frame import Pixels, fit, resize, to_grey
 from roundsman.geometry import Box
-from roundsman.inspections.gauge.polar import Floats, Map, apply, heading, sample
+from roundsman.inspections.gauge.polar import Floats, Map, apply, heading, sample, square
 from roundsman.inspections.gauge.scale import Scale
 from roundsman.inspections.gauge.sweep import BareDial, Sweep
+from roundsman.inspections.gauge.words import Word
 from roundsman.inspections.modelfile import stored_box, stored_number
 from roundsman.limits import MAX_WORKING_SIDE
 
 SETTLED_TURN_DEG = 1.0
 RESTLESS_RADIUS = 0.55  # of the scale
+NEEDLE_HALF_WIDTHS = (0.15, 0.01)  # of the scale's radius, with its shadow: at the hub, and at the scale
 ALIGN_SIDE = 96  # enough for the numerals to fix the turn; the cost grows with its square
 
 
@@ -44,6 +47,7 @@ class FixedDial:
     sweep: Sweep  # in those pixels
     needle_ink: float
     scale: Scale  # with angles about the hub
+    words: tuple[Word, ...] = ()  # its numerals and units
 
     @property
     def size(self) -> tuple[int, int]:
@@ -53,6 +57,36 @@ class FixedDial:
     def radius_px(self) -> float:
         """Of the scale, in the taught picture."""
         return float(np.sqrt(abs(np.linalg.det(self.sweep.plane[:, :2]))) * self.window.width / self.size[0])
+
+    @cached_property
+    def to_picture(self) -> Floats:
+        """From the pixels of `bare` to those of the taught picture."""
+        return window_matrix(self.window, self.size)
+
+    @cached_property
+    def to_dial(self) -> Floats:
+        """From the taught picture to the dial's own plane."""
+        return np.asarray(np.linalg.inv(self.to_picture @ square(self.sweep.plane)))
+
+    def outline(self, radius: float) -> Floats:
+        """Of what the needle would sweep if it were this long, in the taught picture."""
+        swept = heading(np.linspace(self.sweep.first_deg, self.sweep.last_deg, 40)) * radius
+        return apply(self.to_picture, apply(self.sweep.plane, np.vstack([swept, (0, 0)])))
+
+    def clear_of(
+        self, words: Sequence[Word], needle_deg: float, half_widths: Sequence[float] = NEEDLE_HALF_WIDTHS
+    ) -> list[Word]:
+        """Those that a needle at this angle does not cross."""
+        corners = apply(self.to_dial, np.reshape([word.corners for word in words], (-1, 4, 2)))
+        along, across = (corners @ way for way in heading([needle_deg, needle_deg + 90]))
+        half = np.interp(along, (0, 1), half_widths)
+        clear = (along < 0).all(1) | (across > half).all(1) | (across < -half).all(1)
+        return [word for word, is_clear in zip(words, clear, strict=True) if is_clear]
+
+    def watches(self, word: Word) -> bool:
+        """Whether it is clear of the ignored areas."""
+        box = Box.around(apply(np.linalg.inv(self.to_picture), word.corners)).within(Box(0, 0, *self.size))
+        return not box.area or bool(self.watched[box.slices].all())
 
     @cached_property
     def band(self) -> BareDial:
@@ -87,17 +121,21 @@ class FixedDial:
         # A round dial barely changes as it turns, so one fit stops short of the whole turn.
         for _ in range(3):
             step = self._aligner.align(self._still_parts(left))
-            matrix = whole.matrix @ enlarge @ np.vstack([step.matrix, (0, 0, 1)]) @ np.linalg.inv(enlarge)
+            matrix = whole.matrix @ enlarge @ square(step.matrix) @ np.linalg.inv(enlarge)
             whole = Alignment(matrix, step.match)
             if abs(step.turn_deg) < SETTLED_TURN_DEG:
                 break
             left = whole.undo(to_grey(cut))
         return cut, whole
 
+    def moved(self, window: Box, alignment: Alignment) -> Floats:
+        """From the taught picture to a frame."""
+        return np.asarray(window_matrix(window, self.size) @ square(alignment.matrix) @ np.linalg.inv(self.to_picture))
+
     def points(self, window: Box, alignment: Alignment, angles_deg: Floats, radius: float) -> Floats:
         """Places on the dial, in the pixels of a frame."""
         cut = apply(alignment.matrix, apply(self.sweep.plane, heading(angles_deg) * radius))
-        return apply(window_matrix(window, self.size)[:2], cut)
+        return apply(window_matrix(window, self.size), cut)
 
     def settings(self) -> dict[str, Any]:
         sweep = asdict(self.sweep) | {"plane": self.sweep.plane.tolist()}

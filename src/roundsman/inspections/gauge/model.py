@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -15,10 +14,10 @@ from roundsman.frames.alignment import Aligner, Alignment
 from roundsman.frames.frame import Pixels, resize
 from roundsman.frames.health import unusable
 from roundsman.geometry import Box
-from roundsman.inspections.gauge import findings
+from roundsman.inspections.gauge import findings, words
 from roundsman.inspections.gauge.fixed import FixedDial, window_matrix
 from roundsman.inspections.gauge.polar import UnclearError
-from roundsman.inspections.gauge.reprint import Numerals
+from roundsman.inspections.gauge.reprint import check_print
 from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
 from roundsman.result import Evidence, Finding, Result, Verdict
@@ -38,6 +37,7 @@ class GaugeModel(Model):
     size: tuple[int, int]  # of the taught pictures
     scene: Pixels  # the whole view, small and grey
     dials: tuple[FixedDial, ...]  # the largest first
+    labels: tuple[words.Word, ...] | None = None  # around them; None in a model file from before they were kept
 
     def judge(self, frame: Frame, *, explain: bool = False) -> Result:
         zoom = frame.width / self.size[0]
@@ -48,26 +48,12 @@ class GaugeModel(Model):
         verdict = Verdict.of_whole(finding.verdict for finding in found)
         return findings.result_of(found, verdict, findings.joined(evidence) if explain else None)
 
-    def reprinted(self, frame: Frame) -> list[str | None]:
-        """The dials, by zone, that bear other numerals than the taught ones. It costs more than reading them."""
-        found = []
-        for numerals in self._numerals:
-            with suppress(UnclearError):  # then it is not read either
-                dial = numerals.dial
-                _, cut, alignment = self._locate(dial, frame, frame.width / self.size[0])
-                angle = dial.band.find_needle(dial.sweep.ink(cut, alignment.matrix))[0]
-                found += [dial.zone] * numerals.are_changed(alignment.undo(cut), angle)
-        return found
-
-    @cached_property
-    def _numerals(self) -> list[Numerals]:
-        return [Numerals.of(dial) for dial in self.dials]
-
     def _read(self, dial: FixedDial, frame: Frame, zoom: float, explain: bool) -> tuple[Finding, Evidence]:
         box = _scaled(dial.box, zoom, frame)
         try:
             window, cut, alignment = self._locate(dial, frame, zoom)
             angle, doubt, coverage = dial.band.find_needle(dial.sweep.ink(cut, alignment.matrix))
+            check_print(dial.clear_of(dial.words, angle), frame.pixels, dial.moved(window, alignment))
             finding = findings.read(box, dial.scale.read(angle, doubt, snap=False), dial.scale, coverage, dial.zone)
         except UnclearError as error:
             return findings.unread(box, unusable(frame.pixels) or str(error), dial.zone), Evidence()
@@ -112,17 +98,18 @@ class GaugeModel(Model):
 
     def contents(self) -> Contents:
         arrays: dict[str, NDArray[Any]] = {"scene": self.scene}
+        settings: dict[str, Any] = {"size": self.size, "dials": [dial.settings() for dial in self.dials]}
         for index, dial in enumerate(self.dials):
             arrays |= {f"bare-{index}": dial.bare, f"watched-{index}": dial.watched}
-        return Contents({"size": self.size, "dials": [dial.settings() for dial in self.dials]}, arrays)
+            settings["dials"][index]["words"], arrays[f"words-{index}"] = words.to_stored(dial.words)
+        if self.labels is not None:
+            settings["labels"], arrays["labels"] = words.to_stored(self.labels)
+        return Contents(settings, arrays)
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
         settings, arrays = stored.contents.settings, stored.contents.arrays
-        dials = tuple(
-            FixedDial.restore(dial, arrays[f"bare-{index}"], arrays[f"watched-{index}"])
-            for index, dial in enumerate(settings["dials"])
-        )
+        dials = tuple(_restored(dial, arrays, index) for index, dial in enumerate(settings["dials"]))
         stored_number(len(dials), 1)
         stored_size(arrays["scene"].shape, SCENE_SIDE**2)
         return cls(
@@ -131,7 +118,17 @@ class GaugeModel(Model):
             size=stored_size(settings["size"]),
             scene=arrays["scene"],
             dials=dials,
+            labels=words.from_stored(settings["labels"], arrays["labels"]) if "labels" in settings else None,
         )
+
+
+def _restored(settings: dict[str, Any], arrays: dict[str, NDArray[Any]], index: int) -> FixedDial:
+    dial = FixedDial.restore(settings, arrays[f"bare-{index}"], arrays[f"watched-{index}"])
+    if "words" in settings:
+        return replace(dial, words=words.from_stored(settings["words"], arrays[f"words-{index}"]))
+    from roundsman.inspections.gauge.noting import with_words  # only a file from before words were kept needs networks
+
+    return with_words(dial)
 
 
 def _scaled(box: Box, zoom: float, frame: Frame) -> Box:

@@ -30,8 +30,13 @@ def near(angle_deg: ArrayLike, middle_deg: float = 0.0) -> Floats:
 
 
 def apply(matrix: Floats, points: ArrayLike) -> Floats:
-    """Points through a 2 x 3 affine map."""
-    return np.asarray(np.asarray(points, float) @ matrix[:, :2].T + matrix[:, 2])
+    """Points through an affine map."""
+    return np.asarray(np.asarray(points, float) @ matrix[:2, :2].T + matrix[:2, 2])
+
+
+def square(matrix: Floats) -> Floats:
+    """An affine map as 3 x 3, to be chained and inverted."""
+    return np.vstack([matrix[:2], (0, 0, 1)])
 
 
 def rays(centre: Floats, angles_deg: ArrayLike, radii: ArrayLike) -> Floats:

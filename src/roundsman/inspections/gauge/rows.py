@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from roundsman.frames.frame import Pixels
 from roundsman.inspections.gauge.finder import FACE_MIDDLE, FACE_RADIUS, FACE_SIZE, Face, Maps, in_face
 from roundsman.inspections.gauge.lettering import Patch, find_text, read_number, read_text
 from roundsman.inspections.gauge.needle import Needle
 from roundsman.inspections.gauge.numerals import LEAST_SCORE, ROW_WIDTH, Numeral, Row, best_row
-from roundsman.inspections.gauge.polar import apply, near, peaks
+from roundsman.inspections.gauge.polar import Floats, apply, near, peaks, square
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG, Ring, major_ticks
 from roundsman.inspections.gauge.units import convertible, takes_prefix, units_in
 
@@ -150,15 +151,23 @@ def _best_two(readings: dict[float | str, list[Numeral]], sure: Sequence[Numeral
     return rows
 
 
+def numeral_patches(maps: Maps, least_heat: float) -> list[tuple[Patch, float]]:
+    """Where the network sees numerals, each with its heat; the likeliest first."""
+    found = []
+    for cell, heat in zip(*peaks(maps.numeral, least_heat), strict=True):
+        x, y = np.clip(np.round(cell).astype(int), 0, len(maps.numeral) - 1)
+        width, height = (24 * float(np.exp(size[y, x])) for size in (maps.numeral_width, maps.numeral_height))
+        found.append((Patch(in_face(cell), width, height), float(heat)))
+    return found
+
+
 def _numerals(maps: Maps, ring: Ring) -> tuple[list[Numeral], list[float]]:
     """Every place where a numeral may be, tied to its tick."""
     ticks, tick_heats = major_ticks(maps)
     tick_angles, tick_radii = ring.angles(ticks), ring.radii(ticks)
     numerals, heats = list[Numeral](), []
-    for cell, heat in zip(*peaks(maps.numeral, NUMERAL_HEAT), strict=True):
-        x, y = np.clip(np.round(cell).astype(int), 0, len(maps.numeral) - 1)
-        width, height = (24 * float(np.exp(size[y, x])) for size in (maps.numeral_width, maps.numeral_height))
-        centre = in_face(cell)
+    for patch, heat in numeral_patches(maps, NUMERAL_HEAT):
+        centre, width, height = patch.centre, patch.width, patch.height
         angle, radius = float(ring.angles(centre)), float(ring.radii(centre))
         if not 0.3 < radius < 1.6 or abs(angle - ring.middle_deg) > ring.sweep_deg / 2 + 35:
             continue
@@ -174,25 +183,30 @@ def _numerals(maps: Maps, ring: Ring) -> tuple[list[Numeral], list[float]]:
         costs = ((tick_angles - angle) / play) ** 2 + (gaps / 0.07) ** 2 - 2 * np.log(tick_heats)
         ticked = bool(len(costs) and costs.min() < 8)
         angle = float(tick_angles[costs.argmin()]) if ticked else angle
-        numerals.append(Numeral(Patch(centre, width, height), angle, radius, depth, ticked))
-        heats.append(float(heat))
+        numerals.append(Numeral(patch, angle, radius, depth, ticked))
+        heats.append(heat)
     return numerals[:MOST_NUMERALS], heats[:MOST_NUMERALS]
 
 
-def _units(face: Face, up_deg: float, rows: Sequence[Row], needle: Needle) -> tuple[str, ...]:
+def lines_of_print(face: Face, up_deg: float) -> tuple[Pixels, Floats, list[Patch]]:
+    """The face stood upright, the map that does so, and the short lines of print on it, the tallest first."""
     turn = np.asarray(cv2.getRotationMatrix2D(tuple(FACE_MIDDLE), up_deg, 1), float)
     upright = np.asarray(cv2.warpAffine(face.pixels, turn, (FACE_SIZE,) * 2, borderMode=cv2.BORDER_REPLICATE), np.uint8)
-    taken = apply(turn, np.reshape([numeral.patch.centre for row in rows for numeral in row.numerals], (-1, 2)))
-    shaft = apply(turn, needle.root + np.outer(np.linspace(-0.5, 1, 40), needle.tip - needle.root))
     patches = [
         patch
         for patch in find_text(upright)
-        if np.linalg.norm(patch.centre - FACE_MIDDLE) < 1.1 * FACE_RADIUS
-        and patch.width < 7 * patch.height
-        and not (np.linalg.norm(taken - patch.centre, axis=1) < patch.height / 2).any()
+        if np.linalg.norm(patch.centre - FACE_MIDDLE) < 1.1 * FACE_RADIUS and patch.width < 7 * patch.height
     ]
+    return upright, square(turn), sorted(patches, key=lambda patch: -patch.height)
+
+
+def _units(face: Face, up_deg: float, rows: Sequence[Row], needle: Needle) -> tuple[str, ...]:
+    upright, turn, patches = lines_of_print(face, up_deg)
+    taken = apply(turn, np.reshape([numeral.patch.centre for row in rows for numeral in row.numerals], (-1, 2)))
+    shaft = apply(turn, needle.root + np.outer(np.linspace(-0.5, 1, 40), needle.tip - needle.root))
+    patches = [each for each in patches if not (np.linalg.norm(taken - each.centre, axis=1) < each.height / 2).any()]
     found = []
-    for patch in sorted(patches, key=lambda patch: -patch.height)[:MOST_WORDS]:
+    for patch in patches[:MOST_WORDS]:
         text, confidence = read_text(upright, patch)
         # "MPa" with its M under the needle reads as "Pa".
         before = patch.centre - (patch.width / 2 + patch.height / 4, 0)

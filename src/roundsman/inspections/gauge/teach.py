@@ -17,6 +17,7 @@ from roundsman.inspections.gauge.baring import fix_dial
 from roundsman.inspections.gauge.calibration import Calibration, from_dial, from_marks
 from roundsman.inspections.gauge.choice import Hints
 from roundsman.inspections.gauge.dial import NO_DIAL, Dial, dials_in, read_dials
+from roundsman.inspections.gauge.labels import find_labels
 from roundsman.inspections.gauge.model import SCENE_SIDE, GaugeModel
 from roundsman.inspections.gauge.polar import UnclearError
 from roundsman.inspections.modelfile import Teaching
@@ -63,9 +64,8 @@ def teach(
         dials = tuple(fix_dial(pictures, calibration, zone, ignored) for zone, calibration in found.items())
     except UnclearError as error:
         raise RoundsmanError(f"{data}: {error}") from error
-    model = GaugeModel(
-        layout=layout, teaching=Teaching(), size=size, scene=fit(frames[0].grey, SCENE_SIDE), dials=dials
-    )
+    scene, labels = fit(frames[0].grey, SCENE_SIDE), find_labels(pictures, dials, layout, size)
+    model = GaugeModel(layout=layout, teaching=Teaching(), size=size, scene=scene, dials=dials, labels=labels)
     return replace(model, teaching=Teaching.of(examples, [*_summary(data, model, frames), *notes]))
 
 
@@ -131,10 +131,14 @@ def _summary(data: Path, model: GaugeModel, frames: Sequence[Frame]) -> Iterator
             raise RoundsmanError(f"{data}: {name} cannot be read back: {found[0].reason or results[0].reason}")
         kind = "logarithmic marks" if dial.scale.logarithmic else "marks"
         yield f"{name} at {_corners(dial.box)} reads {dial.scale.description}, by {len(dial.scale.values)} {kind}."
+        if not any(word.kind == "numeral" for word in dial.words):
+            yield "None of its numerals could be read, so a gauge with another range would not be noticed."
         if values:
             spread = f"{min(values):g}" + (f" to {max(values):g}" if max(values) > min(values) else "")
             doubt = np.median([each.uncertainty for each in found if each.uncertainty is not None])
             yield f"Read in {len(values)} of {len(frames)} teaching pictures: {spread}, give or take {doubt:.2g}."
+    if model.labels:
+        yield f"At a preset, the view must have its labels: {', '.join(label.text for label in model.labels)}."
 
 
 def _corners(box: Box) -> str:

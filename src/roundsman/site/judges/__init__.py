@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from roundsman.site.judges.gauge import GaugeJudge
 from roundsman.site.judges.judge import Judge, Models
 from roundsman.site.judges.strip import StripJudge
 from roundsman.site.judges.taught import TaughtJudge
@@ -16,6 +15,4 @@ def open_judge(point: Point, models: Models, state: Any = None) -> Judge:
         return UntaughtJudge(point, models, state)
     if point.strip:
         return StripJudge(point, models, state)
-    if any(model.kind == "gauge" for _, model in models.values()) and point.kind != "thermal":
-        return GaugeJudge(point, models, state)
     return (ThermalJudge if point.kind == "thermal" else TaughtJudge)(point, models, state)
