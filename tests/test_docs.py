@@ -12,7 +12,7 @@ import pytest
 import typer
 from PIL import Image
 
-from roundsman.cli import app
+from roundsman.cli.app import app
 from roundsman.frames import read_frame
 from roundsman.scenes import catenary, panel
 from roundsman.scenes.dial_camera import write_dials

@@ -1,5 +1,6 @@
 """Roundsman does a plant's inspection round with cameras."""
 
+import os
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,11 @@ if TYPE_CHECKING:
     from roundsman.inspections.model import Model
     from roundsman.inspections.thermal.survey import read_thermal
     from roundsman.reports import evaluate
+    from roundsman.reports.comparison import compare
     from roundsman.result import Finding, Result, Verdict
+
+# Unless this is set before it loads, ONNX Runtime keeps an identifier for the machine and reports its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Finding",
@@ -18,6 +23,7 @@ __all__ = [
     "Result",
     "RoundsmanError",
     "Verdict",
+    "compare",
     "evaluate",
     "load",
     "read_gauges",
@@ -32,6 +38,7 @@ _HOMES = {
     "Result": "result",
     "RoundsmanError": "errors",
     "Verdict": "result",
+    "compare": "reports.comparison",
     "evaluate": "reports",
     "load": "inspections",
     "read_gauges": "inspections.gauge.photo",

@@ -1,4 +1,6 @@
-"""Long loops: their progress bar, and spreading them over the cores."""
+"""Long steps: showing their progress, and spreading them over the cores."""
+
+from __future__ import annotations
 
 import os
 import sys
@@ -6,8 +8,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from operator import length_hint
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -17,6 +23,7 @@ MOST_THREADS = 8  # past this, the small networks gain nothing and each thread s
 
 # Told of each step of each tracked loop: its description, how many items are done, and of how many.
 followers: list[Callable[[str, int, int | None], None]] = []
+_displays: list[Progress] = []  # the one on the terminal, while there is one
 
 
 def thread_count() -> int:
@@ -33,27 +40,76 @@ def is_worker() -> bool:
     return threading.current_thread().name.startswith(WORKER)
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    """Yield `items`, with a progress bar when standard error is a terminal."""
-    if followers:
-        items = _followed(items, description, total or length_hint(items) or None)
+@contextmanager
+def step(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """A line that shows the block at work, when standard error is a terminal. Gives a function to say how far it is.
+
+    A step within another has its line below that one's.
+    """
     if not sys.stderr.isatty():
-        yield from items
+        yield lambda done: None
         return
+    outermost = not _displays
+    display = _new_display() if outermost else _displays[0]
+    line = display.add_task(description, total=total, count="")
+    try:
+        if outermost:
+            _displays.append(display)
+            display.start()
+        yield lambda done: display.update(line, completed=done, count=f"{done:,}")
+    finally:
+        display.remove_task(line)
+        if outermost:
+            clear_display()
+
+
+def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+    """Yield `items`, as a step that counts them."""
+    total = total or length_hint(items) or None
+    with step(description, total) as reached:
+        for done, item in enumerate(items, 1):
+            for follower in followers:
+                follower(description, done, total)
+            yield item
+            reached(done)
+
+
+@contextmanager
+def display_aside() -> Iterator[None]:
+    """Leaves the terminal to a library that draws its own progress."""
+    shown = _displays.copy()
+    for display in shown:
+        display.stop()
+    yield
+    for display in shown:
+        display.start()
+
+
+def clear_display() -> None:
+    """Gives the terminal back as it was."""
+    for display in _displays.copy():
+        display.stop()
+    _displays.clear()
+
+
+def _new_display() -> Progress:
+    from rich import progress
     from rich.console import Console
-    from rich.progress import Progress
 
-    with Progress(
-        console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        yield from bar.track(items, total=total, description=description)
+    class WithCursor(Console):
+        def show_cursor(self, show: bool = True) -> bool:
+            return False  # never hidden, since a process that is ended abruptly would leave it so
 
-
-def _followed(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
-    for done, item in enumerate(items, 1):
-        for follower in followers:
-            follower(description, done, total)
-        yield item
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(text_format_no_percentage="{task.fields[count]}"),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=WithCursor(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:

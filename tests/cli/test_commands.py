@@ -2,11 +2,15 @@ import csv
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 
+import numpy as np
 import pytest
+import typer
 from PIL import Image
 
-from roundsman.scenes.steel import write_steel
+from roundsman.cli.app import app
+from roundsman.scenes.steel import render_steel, write_steel
 
 
 @pytest.fixture
@@ -110,6 +114,66 @@ def test_an_output_option_does_not_swallow_a_picture(run, model, steel, tmp_path
     assert victim.read_bytes() == (steel / "test/good/good_000.jpg").read_bytes()
 
 
+def test_nor_does_a_plot_or_a_thermal_table_but_an_earlier_output_is_replaced(run, tmp_path):
+    for name, hot_c in ("a", 60), ("b", 70):
+        celsius = np.full((60, 80), 20.0)
+        celsius[20:30, 20:30] = hot_c
+        np.savetxt(tmp_path / f"{name}.csv", celsius, "%.1f", ",")
+    Image.new("L", (8, 8)).save(tmp_path / "photo.jpg")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for output, cause in (
+        (["--csv", "a.csv"], "holds no results"),
+        (["--plot", "photo.jpg"], "is not a plot"),
+        (["--plot", "plot.xlsx"], "name ends in"),
+        (["--draw", "photo.jpg"], "photo.jpg is not a folder"),
+    ):
+        ran = run("thermal", *output, "b.csv", cwd=tmp_path)
+        assert (ran.status, ran.out, cause in ran.err) == (2, "", True), ran.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    for _ in range(2):
+        ran = run("thermal", "a.csv", "b.csv", "--limit", 80, "--csv", "r.csv", "--plot", "plot.jpg", cwd=tmp_path)
+        assert ran.status == 0, ran.err
+
+
+def test_a_model_that_could_not_be_saved_is_not_taught(run, tmp_path):
+    (tmp_path / "models").touch()
+    assert "models is not a folder" in run("teach", "anomaly", ".", "-o", "models/a/m.rmodel", cwd=tmp_path).err
+
+
+def test_large_pictures_are_evaluated_in_tiles(run, model, tmp_path):
+    for number in range(2):
+        rng = np.random.default_rng(number)
+        strip = np.hstack([render_steel(rng, "good")] * 3)
+        (tmp_path / "good").mkdir(exist_ok=True)
+        Image.fromarray(strip).save(tmp_path / f"good/{number}.png")
+    [whole], [tiled] = (run("evaluate", model, tmp_path, "--json", *more).records for more in ([], ["--tile"]))
+    in_tiles = run("inspect", model, tmp_path, "--tile", "--json").records
+    assert whole["unknown"] == 2
+    assert tiled["correct"] == sum(record["label"] == "good" for record in in_tiles) > 0
+
+
+def test_an_option_means_the_same_in_every_command():
+    helps = defaultdict(set)
+    for command in typer.main.get_command(app).commands.values():
+        for option in command.params:
+            helps[option.opts[0]].add((option.metavar, option.help))
+    assert {name for name, each in helps.items() if name.startswith("--") and len(each) > 1} == {"--output"}
+
+
+def test_no_library_keeps_telemetry(run, model, steel, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TMPDIR"), str(tmp_path))
+    assert run("inspect", model, steel / "test/good", env=homes).status == 0
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_reader_that_leaves_is_not_a_failed_part(model, steel):
+    command = [sys.executable, "-m", "roundsman", "inspect", model, steel / "test/good"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -119,7 +183,8 @@ def test_an_output_option_does_not_swallow_a_picture(run, model, steel, tmp_path
         (["classify", ".", "--zone", "0,0,1,1"], "needs a name"),
         (["classify", ".", "--zone", "a=0,0,1,1", "--zone", "a=0,0,1,1"], "twice"),
         (["anomaly", ".", "--zone", "a=0,0,1.2,1"], "outside the picture"),
-        (["classify", ".", "--sensitivity", "2"], "does not apply to classify"),
+        (["classify", ".", "--sensitivity", "2"], "--sensitivity does not apply to classify"),
+        (["leak", ".", "--range", "0", "1"], "--range does not apply to leak"),
         (["anomaly", "."], "holds no pictures"),
     ],
 )

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from roundsman.backbones.runtime import Network, open_network
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
+from roundsman.progress import display_aside
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ def fetch_weights(repository: str, offline_advice: str) -> Path:
             # With no network this fails at once, where the download would try again for half a minute.
             hub.get_hf_file_metadata(hub.hf_hub_url(repository, WEIGHTS_FILE))
             log.info("Fetching %s, once", repository)
-            found = hub.hf_hub_download(repository, WEIGHTS_FILE)
+            with display_aside():
+                found = hub.hf_hub_download(repository, WEIGHTS_FILE)
     except Exception as error:  # the hub passes on the errors of its HTTP client, which differ by version
         raise RoundsmanError(
             f"cannot download {repository} from huggingface.co. With no internet here, {offline_advice}"
@@ -82,7 +84,7 @@ class Backbone:
 
     def weights(self) -> bytes:
         """The published safetensors file."""
-        advice = f"run `roundsman backbones FOLDER` on a connected machine and copy its files to {self.path.parent}"
+        advice = f"run `roundsman backbones DIR` on a connected machine and copy its files to {self.path.parent}"
         found = fetch_weights(self.repository, advice)
         weights = found.read_bytes()
         if hashlib.sha256(weights).hexdigest() != self.weights_sha256:

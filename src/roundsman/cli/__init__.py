@@ -1,95 +1,10 @@
 """The command line. Each command has its own file, and imports what is heavy only when it runs."""
 
-import io
-import logging
-import sys
-from collections.abc import Callable
-from typing import Annotated
-
-import typer
-
-from roundsman.cli.backbones import backbones
-from roundsman.cli.cluster import cluster
-from roundsman.cli.compare import compare
-from roundsman.cli.demo import demo
-from roundsman.cli.doctor import doctor
-from roundsman.cli.evaluate import evaluate
-from roundsman.cli.gauge import gauge
-from roundsman.cli.importing import import_
-from roundsman.cli.inspect import inspect
-from roundsman.cli.move import move
-from roundsman.cli.registers import registers
-from roundsman.cli.serve import serve
-from roundsman.cli.site import backup, check, init, restore
-from roundsman.cli.teach import teach
-from roundsman.cli.thermal import thermal
-from roundsman.cli.users import token, user
-from roundsman.errors import RoundsmanError
-
-WRONG_CALL = 2
-
-# Plain help: Rich's would double the time that `--help` takes.
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-COMMANDS: tuple[Callable[..., None], ...] = (
-    teach,
-    inspect,
-    gauge,
-    thermal,
-    evaluate,
-    compare,
-    demo,
-    backbones,
-    init,
-    check,
-    serve,
-    registers,
-    backup,
-    restore,
-    doctor,
-    move,
-)
-for command in COMMANDS:
-    app.command()(command)
-app.command("import")(import_)
-app.add_typer(user, name="user")
-app.add_typer(token, name="token")
-app.add_typer(cluster, name="cluster")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("roundsman"))
-        raise typer.Exit
-
-
-@app.callback()
-def _roundsman(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
-    """A plant's inspection round with cameras.
-
-    Exit status: 0 all passed, 1 something failed, 2 something was unknown or the call was wrong.
-    """
-
-
-class _ToStandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)  # looked up each time, as a progress bar stands in for it
+from roundsman.cli.stopping import interruptible
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end the run
-    log = logging.getLogger("roundsman")
-    log.handlers = [_ToStandardError()]
-    log.setLevel(logging.INFO)
-    try:
-        app(prog_name="roundsman")
-    except RoundsmanError as error:
-        log.error("error: %s", error)
-        sys.exit(WRONG_CALL)
-    except Exception:
-        log.exception("error: a fault in Roundsman itself")
-        sys.exit(WRONG_CALL)  # Python's own status, 1, would tell a script that a part had failed
+    with interruptible():
+        from roundsman.cli.app import run
+
+        run()

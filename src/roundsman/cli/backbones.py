@@ -7,9 +7,9 @@ import typer
 
 
 def backbones(
-    folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Also copy them here.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="Also copy them here.")] = None,
 ) -> None:
-    """Fetch the pretrained backbones, for this machine or for one with no internet."""
+    """Fetch the pretrained backbones, for use without internet."""
     from roundsman.backbones import BACKBONES
     from roundsman.files import replacing
 

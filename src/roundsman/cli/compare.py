@@ -19,17 +19,18 @@ def compare(
     test: Annotated[Path | None, typer.Option(metavar="DIR", help="Test on these, not on a fifth of DATA.")] = None,
     zone: options.Zones = None,
     ignore: options.Ignore = None,
-    good: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A further folder name that passes.")] = None,
-    epochs: Annotated[int | None, typer.Option(metavar="N", help="In place of each trained method's own.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of the split and of every method.")] = 0,
+    good: options.Good = None,
+    epochs: options.Epochs = None,
+    seed: options.Seed = 0,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the models in this folder.")] = None,
     as_json: options.Json = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write the charts and curves.")] = None,
+    report: options.Report = None,
 ) -> None:
-    """Teach by several methods on one split, and compare accuracy, time and size."""
+    """Teach by several methods, and compare accuracy, time and size."""
     from roundsman.reports import comparison
 
     options.check_output(report, (".html", ".htm"))
+    options.check_folder(models)
     evaluation = comparison.compare(
         kind,
         data,
@@ -38,10 +39,9 @@ def compare(
         models=models,
         epochs=epochs,
         seed=seed,
-        zones=options.parse_named(zone or (), "--zone"),
-        ignore=[options.parse_numbers(text, "--ignore") for text in ignore or ()],
+        **options.parse_layout(zone, ignore),
         **({"good": good} if good else {}),
     )
     hand_over(evaluation, as_json, report)
     if any(trial["error"] for trial in evaluation.figures["methods"]):
-        raise typer.Exit(2)
+        raise typer.Exit(options.NOT_DONE)

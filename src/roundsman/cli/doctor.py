@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
+from roundsman.cli.options import NOT_DONE
+
 WIDTH = 24
 
 
 def doctor(
     site: Annotated[
-        Path | None, typer.Argument(metavar="[SITE]", help="Also try this site's database, disk and cameras.")
+        Path | None, typer.Argument(metavar="SITE", help="Also try this site's database, disk and cameras.")
     ] = None,
 ) -> None:
     """Say what is installed, reachable and missing."""
@@ -22,4 +24,4 @@ def doctor(
     for check in chain(check_machine(), check_site(site) if site else ()):
         print(f"{check.state:6}  {check.subject:{WIDTH}}  {printable(check.words)}".rstrip(), flush=True)
         broken |= check.state == "broken"
-    raise typer.Exit(2 if broken else 0)
+    raise typer.Exit(NOT_DONE if broken else 0)

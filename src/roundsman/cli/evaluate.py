@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roundsman.cli import options
+from roundsman.cli.inspect import adjusted_model
 
 if TYPE_CHECKING:
     from roundsman.reports.evaluation import Evaluation
@@ -18,18 +19,16 @@ log = logging.getLogger(__name__)
 def evaluate(
     model_path: options.ModelPath,
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Labelled pictures that the model was not taught from.")],
-    as_json: options.Json = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report with pictures.")] = None,
+    tile: options.Tile = False,
     sensitivity: options.Sensitivity = None,
+    as_json: options.Json = False,
+    report: options.Report = None,
 ) -> None:
     """Measure a model on labelled pictures."""
     from roundsman import reports
-    from roundsman.inspections import load
 
     options.check_output(report, (".html", ".htm"))
-    model = load(model_path)
-    evaluation = reports.evaluate(model if sensitivity is None else model.with_sensitivity(sensitivity), data)
-    hand_over(evaluation, as_json, report)
+    hand_over(reports.evaluate(adjusted_model(model_path, tile, sensitivity), data), as_json, report)
 
 
 def hand_over(evaluation: "Evaluation", as_json: bool, report: Path | None) -> None:
@@ -59,4 +58,6 @@ def print_evaluation(evaluation: "Evaluation") -> None:
             grid.add_column(title, justify="right" if number else "left", overflow="fold")
         for row in table.rows:
             grid.add_row(*(printable(str(cell)) for cell in row))
-        console.print(grid)
+        with console.capture() as drawn:
+            console.print(grid)
+        print(drawn.get(), end="")  # by `print`, which the progress display makes room for

@@ -1,10 +1,6 @@
 """`roundsman gauge`"""
 
 from functools import partial
-from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from roundsman.cli import options
 
@@ -15,9 +11,7 @@ def gauge(
     unit: options.Unit = None,
     zone: options.Zones = None,
     ignore: options.Ignore = None,
-    model_path: Annotated[
-        Path | None, typer.Option("--model", metavar="M", help="A detect model that finds the dials.")
-    ] = None,
+    model_path: options.Finder = None,
     as_json: options.Json = False,
     csv: options.Csv = None,
     draw: options.Draw = None,
@@ -35,9 +29,7 @@ def gauge(
     from roundsman.inspections.gauge.photo import as_finder, read_gauges
 
     hints = Hints(scale_range, unit)  # refuses a wrong range before anything is printed
-    layout = Layout.from_numbers(
-        options.parse_named(zone or (), "--zone"), [options.parse_numbers(text, "--ignore") for text in ignore or ()]
-    )
+    layout = Layout.from_numbers(**options.parse_layout(zone, ignore))
     model = as_finder(load(model_path)) if model_path else None
     sources = Sources(inputs, frames, interval, camera)
     read = partial(read_gauges, model=model, scale_range=hints.scale_range, unit=hints.unit, **layout.to_numbers())

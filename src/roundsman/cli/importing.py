@@ -9,15 +9,13 @@ from roundsman.cli import options
 from roundsman.errors import RoundsmanError
 from roundsman.limits import MAX_IMPORT_BYTES
 
-SOME_REFUSED = 2
-
 
 def import_(
     site: options.SiteFolder,
     file: Annotated[Path, typer.Argument(metavar="FILE.csv", help="A row for each point, with its camera.")],
     apply: Annotated[bool, typer.Option("--apply", help="Write the sound rows into site.toml.")] = False,
 ) -> None:
-    """Show what a table of cameras and points would add to a site, or add it."""
+    """Preview or add a table of cameras and points."""
     from roundsman.reports.wording import printable
     from roundsman.site.importing.applying import import_into_folder
 
@@ -41,4 +39,4 @@ def import_(
     print(f"{counts} Rows that change something: {preview.count('changed')}. Refused: {preview.count('refused')}.")
     if preview.count("new", "changed"):
         print(f"Imported into {site}." if apply else "Nothing has been changed. Add --apply to import the sound rows.")
-    raise typer.Exit(SOME_REFUSED if preview.count("refused") else 0)
+    raise typer.Exit(options.NOT_DONE if preview.count("refused") else 0)

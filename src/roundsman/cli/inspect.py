@@ -1,43 +1,42 @@
 """`roundsman inspect`"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from roundsman.cli import options
 from roundsman.errors import RoundsmanError
 
+if TYPE_CHECKING:
+    from roundsman.inspections.model import Model
+
 
 def inspect(
     model_path: options.ModelPath,
     inputs: options.Inputs,
+    tile: options.Tile = False,
+    sensitivity: options.Sensitivity = None,
+    sequence: Annotated[
+        bool, typer.Option("--sequence", help="The inputs are one camera's frames, in name order, --interval apart.")
+    ] = False,
     as_json: options.Json = False,
     csv: options.Csv = None,
     draw: options.Draw = None,
     plot: options.Plot = None,
-    sequence: Annotated[
-        bool, typer.Option("--sequence", help="The inputs are one camera's frames, in name order.")
-    ] = False,
     frames: options.Frames = 1,
     interval: options.Interval = 1.0,
     camera: options.CameraKeys = None,
-    tile: Annotated[bool, typer.Option("--tile", help="Cut large pictures to the teaching size.")] = False,
-    sensitivity: options.Sensitivity = None,
     ray: options.Ray = None,
 ) -> None:
     """Inspect pictures, videos and cameras with a taught model."""
     from roundsman.cameras.addresses import is_camera
     from roundsman.cli.results import Outputs, report_results
     from roundsman.cli.sources import Sources
-    from roundsman.inspections import load
 
     if is_camera(str(model_path)) and not model_path.exists():  # named in an error, it would show its password
         raise RoundsmanError("the model comes first, and then the camera's address")
-    model = load(model_path)
-    if tile:
-        model = model.tiled()
-    if sensitivity is not None:
-        model = model.with_sensitivity(sensitivity)
+    model = adjusted_model(model_path, tile, sensitivity)
     sources = Sources(inputs, frames, interval, camera)
     # Tiles already use every core, and one long strip at a time is enough to hold.
     results = sources.inspect(
@@ -60,3 +59,10 @@ def inspect(
         )
     outputs = Outputs(as_json, csv, draw, plot)
     report_results(results, sources.names, outputs, layout=model.layout, bits=model.teaching.bits)
+
+
+def adjusted_model(path: Path, tile: bool, sensitivity: float | None) -> "Model":
+    from roundsman.inspections import load
+
+    model = load(path).tiled() if tile else load(path)
+    return model if sensitivity is None else model.with_sensitivity(sensitivity)

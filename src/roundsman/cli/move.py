@@ -6,17 +6,13 @@ import typer
 
 from roundsman.cli import options
 
-DatabaseEnv = Annotated[
-    str | None, typer.Option("--database-env", metavar="NAME", help="The environment variable that holds the URL.")
-]
-
 
 def move(
     site: options.SiteFolder,
-    url: Annotated[str | None, typer.Argument(metavar="[URL]", help="postgresql://USER@HOST/NAME")] = None,
-    variable: DatabaseEnv = None,
+    url: Annotated[str | None, typer.Argument(metavar="URL", help="postgresql://USER@HOST/NAME")] = None,
+    variable: options.DatabaseEnv = None,
 ) -> None:
-    """Move a stopped site from SQLite into an empty PostgreSQL database."""
+    """Move a stopped site into an empty PostgreSQL database."""
     from roundsman.errors import RoundsmanError
     from roundsman.site.moving import move_site, storage_at
 

@@ -1,7 +1,6 @@
 """`roundsman registers`"""
 
 import json
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -13,9 +12,9 @@ from roundsman.errors import RoundsmanError
 
 def registers(
     site: options.SiteFolder,
-    output: Annotated[str | None, typer.Argument(metavar="[OUTPUT]", help="Which, if there are several.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each register.")] = False,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the map for a spreadsheet.")] = None,
+    output: Annotated[str | None, typer.Argument(metavar="OUTPUT", help="Which, if there are several.")] = None,
+    as_json: options.Json = False,
+    csv: options.Csv = None,
 ) -> None:
     """Print the register map of a site's Modbus server. What it prints stays true when points come and go."""
     from roundsman.files import replacing
@@ -29,8 +28,7 @@ def registers(
     from roundsman.site.sitefile import FILE_NAME, read_text
     from roundsman.site.store.database import DATA
 
-    if csv:
-        options.check_output(csv, (".csv",))
+    options.check_output(csv, (".csv", ".txt"))
     plan = plan_site(site, read_text(site))
     servers = {name: each for name, each in plan.settings.outputs.items() if isinstance(each, ModbusSettings)}
     if not servers:

@@ -13,13 +13,13 @@ from typing import NoReturn
 import numpy as np
 import typer
 
-from roundsman.cli.options import check_output
+from roundsman.cli.options import check_folder, check_output
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.geometry import Layout
 from roundsman.inspections.batch import Inspected
 from roundsman.progress import track
-from roundsman.reports.spreadsheet import to_csv
+from roundsman.reports.spreadsheet import holds_other_table, to_csv
 from roundsman.reports.wording import describe, printable
 from roundsman.result import Result, Verdict
 
@@ -37,6 +37,23 @@ class Outputs:
     plot: Path | None = None
     matrix: Path | None = None
 
+    def check(self, inputs: Sequence[Path]) -> None:
+        """Before the work: that each can be written, and takes the place of nothing but an earlier one."""
+        check_output(self.csv, (".csv", ".txt"))
+        check_folder(self.draw)
+        check_folder(self.matrix)
+        for output in filter(None, (self.csv, self.plot)):
+            if output.exists() and output.resolve() in {path.resolve() for path in inputs}:
+                raise RoundsmanError(f"{output}: is one of the inputs, so it is left as it is; give another name")
+        # `thermal --csv *.csv` would take the first table of temperatures for the output.
+        if self.csv and any(path.suffix.lower() == ".csv" for path in inputs) and holds_other_table(self.csv):
+            raise RoundsmanError(f"{self.csv}: exists and holds no results, so it is left as it is; give another name")
+        if self.plot:
+            from roundsman.reports.trace import check_plot
+
+            check_folder(self.plot.parent, self.plot)
+            check_plot(self.plot)
+
 
 def report_results(
     results: Iterable[Inspected],
@@ -47,10 +64,7 @@ def report_results(
     bits: int | None = None,
 ) -> NoReturn:
     """Print each result as it comes, write the files asked for, and exit with the worst verdict's status."""
-    check_output(outputs.csv, (".csv", ".txt"))
-    for output in filter(None, (outputs.csv, outputs.plot)):
-        if output.exists() and output.resolve() in {path.resolve() for path in files}:
-            raise RoundsmanError(f"{output}: is one of the inputs, so it is left as it is; give another name")
+    outputs.check(files)
     width = min(WIDEST_SOURCE, max(len("Source"), *(len(str(path)) for path in files)))
     drawings = _FrameFiles(outputs.draw, ".drawn.jpg", files) if outputs.draw else None
     matrices = _FrameFiles(outputs.matrix, ".csv", files) if outputs.matrix else None

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from roundsman.cli import options
-from roundsman.cli.move import DatabaseEnv
 
 
 def init(site: options.SiteFolder) -> None:
@@ -19,20 +18,22 @@ def init(site: options.SiteFolder) -> None:
 
 
 def check(site: options.SiteFolder) -> None:
-    """Check a site's file and models, without changing anything or asking its cameras."""
+    """Check a site's file and models. It changes nothing, and asks no camera."""
+    from roundsman.site.doctor import size_of
     from roundsman.site.plans import plan_site
     from roundsman.site.sitefile import read_text
 
-    plan = plan_site(site, read_text(site))
-    print(f"{site} is sound: {len(plan.settings.cameras)} cameras, {len(plan.points)} points.")
+    print(f"{site} is sound: {size_of(plan_site(site, read_text(site)))}.")
 
 
 def backup(
     site: options.SiteFolder,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE.zip]", help="Named after the site and the time if left out.")
+        Path | None, typer.Argument(metavar="FILE.zip", help="Named after the site and the time if left out.")
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE.zip", help="The same.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.zip", help="The same, as for teach.")
+    ] = None,
 ) -> None:
     """Save a whole site in one file, also while it runs."""
     from roundsman.site.backup import back_up
@@ -49,7 +50,7 @@ def restore(
         str | None,
         typer.Option(metavar="URL", help="An empty PostgreSQL database, or `sqlite`, in place of the site's."),
     ] = None,
-    variable: DatabaseEnv = None,
+    variable: options.DatabaseEnv = None,
 ) -> None:
     """Unpack a backup into a new folder."""
     from roundsman.site import backup

@@ -14,12 +14,16 @@ def teach(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="NAME.rmodel", help="Where to save the model.")],
     zone: options.Zones = None,
     ignore: options.Ignore = None,
-    good: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A further folder name that passes.")] = None,
+    good: options.Good = None,
     method: Annotated[
         str,
-        typer.Option(metavar="NAME", help="Train a network: finetune, vgg16, inception-v3, small-cnn or yolov2."),
+        typer.Option(
+            metavar="NAME",
+            show_default=False,
+            help="Train a network, in place of the default: finetune, vgg16, inception-v3, small-cnn or yolov2.",
+        ),
     ] = "default",
-    epochs: Annotated[int | None, typer.Option(metavar="N", help="With --method: in place of its own number.")] = None,
+    epochs: options.Epochs = None,
     sensitivity: options.Sensitivity = None,
     resolution: Annotated[
         int | None, typer.Option(metavar="PIXELS", help="For anomaly, finetune and vgg16: the long side to work at.")
@@ -29,10 +33,12 @@ def teach(
         typer.Option(metavar="NAME", help="For detect: fast or strong. For finetune and yolov2: timm's name for one."),
     ] = None,
     pivot: Annotated[str | None, typer.Option(metavar="X,Y", help="For gauge: the needle's pivot.")] = None,
-    mark: Annotated[list[str] | None, typer.Option(metavar="VALUE=X,Y", help="For gauge: a mark on the scale.")] = None,
+    mark: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE=X,Y", help="For gauge: a mark on the scale. Repeatable.")
+    ] = None,
     scale_range: options.ScaleRange = None,
     unit: options.Unit = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same model.")] = 0,
+    seed: options.Seed = 0,
 ) -> None:
     """Teach a model from pictures, and say how well it should do."""
     from roundsman import inspections
@@ -41,8 +47,7 @@ def teach(
     options.check_output(output, (".rmodel",))
     marks = options.parse_named(mark or (), "--mark", 2)
     given: dict[str, Any] = {
-        "zones": options.parse_named(zone or (), "--zone") or None,
-        "ignore": [options.parse_numbers(text, "--ignore") for text in ignore or ()] or None,
+        **options.parse_layout(zone, ignore),
         "good": good or None,
         "sensitivity": sensitivity,
         "resolution": resolution,

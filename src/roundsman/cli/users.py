@@ -21,8 +21,10 @@ BY = "the command line"
 user = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="The people who log in to a site.")
 token = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Tokens for programs that call a site's API.")
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-RoleName = Annotated[Literal["viewer", "operator", "admin"], typer.Option("--role", case_sensitive=False)]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The name that the user logs in with.")]
+RoleName = Annotated[
+    Literal["viewer", "operator", "admin"], typer.Option("--role", case_sensitive=False, help="What it may do.")
+]
 
 
 @contextmanager
@@ -115,7 +117,8 @@ def list_tokens(site: options.SiteFolder) -> None:
 
 @token.command("revoke")
 def revoke_token(
-    site: options.SiteFolder, number: Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=2**62)]
+    site: options.SiteFolder,
+    number: Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=2**62, help="As `token list` gives it.")],
 ) -> None:
     """End a token."""
     with _users(site) as users:

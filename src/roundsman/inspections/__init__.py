@@ -24,6 +24,7 @@ KINDS = {
     "leak": "LeakModel",
     "detect": "Detector",
 }
+_AS_TYPED = {"marks": "mark", "scale_range": "range"}  # the keywords whose option has another name
 
 
 def teach(
@@ -50,7 +51,7 @@ def teach(
     teacher = resolve_name(f"{__name__}.{kind}.{'teach' if method == DEFAULT_METHOD else 'methods'}:teach")
     if foreign := sorted(options.keys() - inspect.signature(teacher).parameters.keys()):
         which = f" by the {method} method" if kind in RECIPES else ""
-        raise RoundsmanError(f"the option '{foreign[0]}' does not apply to {kind}{which}")
+        raise RoundsmanError(f"--{_AS_TYPED.get(foreign[0], foreign[0])} does not apply to {kind}{which}")
     model: Model = teacher(Path(data), layout=layout, seed=seed, **options)
     if checkpoint := options.get("checkpoint"):
         Path(checkpoint).unlink(missing_ok=True)

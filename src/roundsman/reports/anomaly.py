@@ -62,9 +62,9 @@ def evaluate(model: AnomalyModel, data: Path) -> Evaluation:
     escapes = int((verdicts[bad] == Verdict.PASS).sum())
     clean, flawed = pixels
     pixel_auroc = ratio(flawed @ (clean.cumsum() - clean / 2), float(flawed.sum()) * float(clean.sum()))
-    figures = {"kind": model.kind, "good": goods, "bad": bads, "unknown": unknown, "threshold": model.threshold}
-    figures |= {**part, "escapes": escapes, "pixel_auroc": pixel_auroc, "flaws": flaws, "zones": zones}
-    figures["skipped"] = list(examples.skipped)
+    figures = {"kind": model.kind, "pictures": len(results), "good": goods, "bad": bads, "unknown": unknown}
+    figures |= {"threshold": model.threshold, **part, "escapes": escapes, "pixel_auroc": pixel_auroc}
+    figures |= {"flaws": flaws, "zones": zones, "skipped": list(examples.skipped)}
 
     lines = [f"AUROC: {percent(part['auroc'])}."] if part["auroc"] is not None else []
     lines += [f"Escapes (bad parts passed): {describe_rate(escapes, bads)}."] if bads else []

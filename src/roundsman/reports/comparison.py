@@ -6,7 +6,6 @@ import logging
 import os
 import re
 import statistics
-import tempfile
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -22,6 +21,7 @@ from roundsman.datasets.examples import Examples
 from roundsman.datasets.folders import class_folders, good_and_bad
 from roundsman.datasets.splits import TEST, assign_parts
 from roundsman.errors import RoundsmanError
+from roundsman.files import scratch_folder
 from roundsman.inspections import load, teach
 from roundsman.inspections.methods import check_method, method_names
 from roundsman.inspections.model import Model
@@ -83,7 +83,7 @@ def compare(
 
     trials, warnings = [], []
     galleries: list[Gallery] = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         for name, plan in plans.items():
             log.info("Teaching by %s", name)
             path = Path(models or scratch) / f"{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}.rmodel"

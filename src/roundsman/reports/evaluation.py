@@ -16,6 +16,7 @@ from roundsman.frames import Pixels
 from roundsman.frames.frame import fit
 from roundsman.frames.pictures import to_jpeg
 from roundsman.inspections.model import Model
+from roundsman.progress import step
 
 GALLERY_SIDE = 720
 MOST_SHOWN = 12
@@ -55,8 +56,9 @@ class Evaluation:
         from jinja2 import Template
 
         template = Template(files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True)
-        with replacing(Path(path)) as file:
+        with step("Drawing the report"):
             page = template.render(evaluation=self, sections=[*self.tables, *self.illustrate()])
+        with replacing(Path(path)) as file:
             file.write(page.encode("utf-8", "replace"))
 
 

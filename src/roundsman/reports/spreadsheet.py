@@ -4,7 +4,9 @@ import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
+from pathlib import Path
 
 from roundsman.reports.wording import describe
 from roundsman.result import Result
@@ -39,6 +41,13 @@ def to_row(result: Result) -> dict[str, object]:
 def to_csv(results: Iterable[Result]) -> bytes:
     rows = list(map(to_row, results))
     return b"".join(csv_chunks(list(dict.fromkeys([*COLUMNS, *(key for row in rows for key in row)])), rows))
+
+
+def holds_other_table(path: Path) -> bool:
+    """Whether there is a file with something in it that `to_csv` did not write."""
+    with suppress(OSError), path.open("rb") as file:
+        return bool(start := file.read(100)) and COLUMNS[0].encode() not in start
+    return False
 
 
 def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[bytes]:

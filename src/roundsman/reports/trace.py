@@ -1,9 +1,11 @@
-"""Gauge values over time, as a plot."""
+"""Readings or temperatures over time, as a plot."""
 
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,14 +17,24 @@ from roundsman.files import replacing
 from roundsman.result import Finding, Result
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
+MAKER, LARGEST_PLOT_BYTES = b"Matplotlib", 2**25  # it names itself in every format but JPEG
 LOG_RATIO = 1000  # positive values that span this ratio get a logarithmic axis
 
 
-def plot_trace(results: Sequence[Result], path: Path) -> None:
-    """One panel for each dial. A frame that was not read leaves a gap, marked at the foot."""
+def check_plot(path: Path) -> str:
+    """The plot's format. An earlier plot is replaced and a photo is not, as it would be by `--plot *.jpg`."""
     kind = path.suffix.lower().lstrip(".")
     if kind not in FORMATS:
         raise RoundsmanError(f"{path}: a plot's name ends in .{', .'.join(FORMATS)}")
+    with suppress(OSError), path.open("rb") as earlier:
+        if (contents := earlier.read(LARGEST_PLOT_BYTES)) and MAKER not in contents:
+            raise RoundsmanError(f"{path}: exists and is not a plot, so it is left as it is; give another name")
+    return kind
+
+
+def plot_trace(results: Sequence[Result], path: Path) -> None:
+    """One panel for each zone. A frame that was not read leaves a gap, marked at the foot."""
+    kind = check_plot(path)
     dials: dict[str | None, dict[int, Finding]] = defaultdict(dict)
     for index, result in enumerate(results):
         for rank, finding in enumerate(result.findings):
@@ -40,7 +52,8 @@ def plot_trace(results: Sequence[Result], path: Path) -> None:
             _draw(axes, times.tolist() if timed else range(1, len(results) + 1), zone, found)
         panels[-1].set_xlabel("Time (s)" if timed else "Picture")
         with replacing(path) as file:
-            figure.savefig(file, format=kind, dpi=120)
+            signed: dict[str, Any] = {"pil_kwargs": {"comment": MAKER}} if kind.startswith("jp") else {}
+            figure.savefig(file, format=kind, dpi=120, **signed)
 
 
 def _draw(axes: Axes, steps: Sequence[float], zone: str | None, found: dict[int, Finding]) -> None:

@@ -25,6 +25,10 @@ def describe(item: Result | Finding) -> str:
     return f"{text} ({item.reason})" if text and item.reason else text or item.reason or ""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def printable(text: str) -> str:
     """The text on one line, with nothing in it that a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -4,15 +4,14 @@ import logging
 import os
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 from roundsman.errors import RoundsmanError
-from roundsman.files import replacing
-from roundsman.progress import track
+from roundsman.files import replacing, scratch_folder
+from roundsman.progress import step, track
 from roundsman.site.moving import name_database
 from roundsman.site.plans import model_path
 from roundsman.site.settings import Storage
@@ -26,6 +25,7 @@ from roundsman.site.store.retention import RESERVE
 log = logging.getLogger(__name__)
 
 PACKED = frozenset({".db", ".toml", ".rmodel", ".json", ".bmp"})  # the rest is compressed already
+PAGES_AT_ONCE = 2000  # 8 MB, after which Ctrl-C is heard
 
 
 def back_up(folder: Path, output: Path) -> int:
@@ -44,10 +44,12 @@ def back_up(folder: Path, output: Path) -> int:
         closing(Store(folder, settings.storage)) as store,
         replacing(output, private=True) as file,
         zipfile.ZipFile(file, "w", strict_timestamps=False) as archive,
-        tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as scratch,
+        scratch_folder(output.parent) as scratch,
     ):
         # The database goes first: a picture is on disk before its row is, so every row finds its picture.
-        archive.write(_copy_database(store, Path(scratch)), f"{DATA}/{DATABASE}", zipfile.ZIP_DEFLATED, 1)
+        database = _copy_database(store, scratch)
+        with step("Packing the database"):
+            archive.write(database, f"{DATA}/{DATABASE}", zipfile.ZIP_DEFLATED, 1)
         for path in track(list(_files(folder, left_out | {output.resolve()})), "Backing up"):
             with suppress(FileNotFoundError):  # retention has just deleted it
                 packing = zipfile.ZIP_DEFLATED if path.suffix in PACKED else zipfile.ZIP_STORED
@@ -63,13 +65,13 @@ def restore(backup: Path, folder: Path, storage: Storage | None = None) -> None:
         folder.absolute().parent.mkdir(parents=True, exist_ok=True)
         with (
             zipfile.ZipFile(backup) as archive,
-            tempfile.TemporaryDirectory(prefix=".", dir=folder.absolute().parent) as scratch,
+            scratch_folder(folder.absolute().parent) as scratch,
         ):
             if FILE_NAME not in archive.namelist():
                 raise RoundsmanError(f"{backup}: is not a backup of a site: it holds no {FILE_NAME}")
             if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(scratch).free:
                 raise RoundsmanError(f"{folder}: its disk has too little room for {backup}")
-            (unpacked := Path(scratch) / "site").mkdir(mode=0o700)
+            (unpacked := scratch / "site").mkdir(mode=0o700)
             for member in track(archive.infolist(), "Restoring"):
                 archive.extract(member, unpacked)
             _fill_database(unpacked, storage)
@@ -91,7 +93,12 @@ def _copy_database(store: Store, scratch: Path) -> Path:
             copy_store(store, target)
         return scratch / DATA / DATABASE
     with store.read() as connection, closing(sqlite3.connect(scratch / DATABASE)) as copy:
-        connection.connection.driver_connection.backup(copy)  # type: ignore[union-attr]
+        # This read fixes the moment. Without it, each write by the running site would start the copy again.
+        pages = connection.exec_driver_sql("SELECT page_count FROM pragma_page_count, sqlite_master").scalar()
+        with step("Copying the database", pages) as reached:
+            connection.connection.driver_connection.backup(  # type: ignore[union-attr]
+                copy, pages=PAGES_AT_ONCE, progress=lambda _, left, total: reached(total - left)
+            )
     return scratch / DATABASE
 
 

@@ -14,11 +14,11 @@ from roundsman.backbones import BACKBONES
 from roundsman.backbones.runtime import has_cuda
 from roundsman.backbones.store import hub_has
 from roundsman.errors import RoundsmanError
-from roundsman.progress import thread_count
+from roundsman.progress import thread_count, track
 from roundsman.reports.fonts import can_write
-from roundsman.reports.wording import describe
+from roundsman.reports.wording import counted, describe
 from roundsman.result import Verdict
-from roundsman.site.plans import plan_site
+from roundsman.site.plans import SitePlan, plan_site
 from roundsman.site.sitefile import read_text
 from roundsman.site.store import Store
 from roundsman.site.trial import try_points
@@ -37,7 +37,8 @@ class Check(NamedTuple):
 
 
 def check_machine() -> Iterator[Check]:
-    machine = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {thread_count()} cores"
+    cores = counted(thread_count(), "core")
+    machine = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {cores}"
     yield Check("ok", "Roundsman", f"{installed.version('roundsman')} on {machine}")
     lacking = _lacking("")
     yield (
@@ -72,7 +73,7 @@ def check_site(folder: Path) -> Iterator[Check]:
     """It may be running meanwhile. Cameras are asked for a frame, and those with presets are moved."""
     try:
         plan = plan_site(folder, read_text(folder))
-        yield Check("ok", "Site", f"{len(plan.settings.cameras)} cameras, {len(plan.points)} points")
+        yield Check("ok", "Site", size_of(plan))
         with closing(Store(folder, plan.settings.storage)) as store:
             yield Check("ok", "Database", store.name)
     except RoundsmanError as error:
@@ -80,9 +81,13 @@ def check_site(folder: Path) -> Iterator[Check]:
         return
     free = shutil.disk_usage(store.data).free
     yield Check("ok" if free >= plan.settings.storage.min_free else "broken", "Disk", f"{free / 1e9:,.1f} GB free")
-    for name, result in try_points(plan):
+    for name, result in track(try_points(plan), "Asking the cameras"):
         state: Literal["ok", "broken"] = "broken" if result.verdict is Verdict.UNKNOWN else "ok"
         yield Check(state, f"Point {name}", f"{result.verdict}: {describe(result)}")
+
+
+def size_of(plan: SitePlan) -> str:
+    return f"{counted(len(plan.settings.cameras), 'camera')}, {counted(len(plan.points), 'point')}"
 
 
 def _lacking(extra: str) -> list[str]:

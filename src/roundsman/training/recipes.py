@@ -53,7 +53,7 @@ class Recipe:
     def adjusted(self, epochs: int | None, backbone: str | None, resolution: int | None) -> Recipe:
         for option, value in (("backbone", backbone), ("resolution", resolution)):
             if value is not None and option not in self.settable:
-                raise RoundsmanError(f"the option '{option}' does not apply to the method {self.name}")
+                raise RoundsmanError(f"--{option} does not apply to the method {self.name}")
         if epochs is not None and not 1 <= epochs <= MAX_EPOCHS:
             raise RoundsmanError(f"the epochs must be from 1 to {MAX_EPOCHS:,}; got {epochs}")
         if resolution is not None and not LEAST_SIDE <= resolution <= MAX_TRAINED_SIDE:
