@@ -26,6 +26,7 @@ needs_servers = pytest.mark.skipif(
     not all(map(shutil.which, ("mediamtx", "ffmpeg"))), reason="needs mediamtx and ffmpeg"
 )
 LOGIN = {"username": "viewer", "password": "s3@cret#+&!"}
+CHALLENGE = '401 Unauthorized\r\nWWW-Authenticate: Digest realm="a", nonce="1"'
 RATE = 25
 PATHS = itertools.count()
 
@@ -194,30 +195,49 @@ def test_onvif_leads_to_a_stream_from_ffmpeg_with_sound(port, add, connect, even
             ffmpeg.kill()
 
 
-@pytest.mark.parametrize(
-    ("status", "cause"),
-    [
-        ("453 Not Enough Bandwidth", "too many viewers"),
-        ("404 Not Found", "no stream at this path"),
-        ('401 Unauthorized\r\nWWW-Authenticate: Digest realm="a", nonce="1", algorithm=SHA-256', "must be MD5"),
-    ],
-)
-def test_a_stream_that_is_turned_down_is_explained(connect, status, cause):
-    heard = []
+@contextmanager
+def answering(*statuses, host="127.0.0.1"):
+    """An RTSP server for one connection, which repeats its last status. Gives its address and the lines it got."""
+    heard, left = [], itertools.chain(statuses, itertools.repeat(statuses[-1]))
 
     def serve():
-        with listener.accept()[0] as connection, connection.makefile() as lines:
+        with suppress(OSError), listener.accept()[0] as connection, connection.makefile() as lines:
             for line in lines:
                 heard.append(line)
                 if line.startswith("CSeq"):
-                    connection.sendall(f"RTSP/1.0 {status}\r\n{line.strip()}\r\n\r\n".encode())
+                    connection.sendall(f"RTSP/1.0 {next(left)}\r\n{line.strip()}\r\n\r\n".encode())
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server((host, 0)) as listener:
+        listener.settimeout(60)
         (server := threading.Thread(target=serve)).start()
-        with pytest.raises(CameraError, match=cause):
-            connect(f"rtsp://127.0.0.1:{listener.getsockname()[1]}/a", **LOGIN).fetch()
+        yield f"rtsp://{host}:{listener.getsockname()[1]}/a", heard
         server.join()
-    assert not any(line.startswith("Authorization") for line in heard)  # once FFmpeg knows SHA-256, drop that advice
+
+
+@pytest.mark.parametrize(
+    ("status", "cause", "signs_in"),
+    [
+        ("453 Not Enough Bandwidth", "too many viewers", False),
+        ("404 Not Found", "no stream at this path", False),
+        (f"{CHALLENGE}, algorithm=MD5", "refused the name or password", True),
+        (f"{CHALLENGE}, algorithm=SHA-256", "must be MD5", False),  # once FFmpeg knows it, drop that advice
+    ],
+)
+def test_a_stream_that_is_turned_down_is_explained(connect, status, cause, signs_in):
+    with answering(status) as (url, heard), pytest.raises(CameraError, match=cause):
+        connect(url, **LOGIN).fetch()
+    assert any(line.startswith("Authorization") for line in heard) == signs_in
+
+
+def test_the_login_does_not_follow_a_stream_to_another_host(connect):
+    with (
+        answering(CHALLENGE, host="127.0.0.2") as (elsewhere, heard),
+        answering("200 OK", f"302 Moved\r\nLocation: {elsewhere}") as (url, _),
+        pytest.raises(CameraError),
+    ):
+        connect(url, **LOGIN).fetch()
+    assert heard
+    assert not any(line.startswith("Authorization") for line in heard)
 
 
 def test_a_backlog_is_seen_to_be_old_and_a_slow_clock_is_not():

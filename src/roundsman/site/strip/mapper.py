@@ -46,7 +46,7 @@ class Mapper:
     def __init__(self, strip: Strip, state: Any = None) -> None:
         state = state if state and state["version"] == STATE_VERSION else {}
         self._set_scale = [strip.mm_per_px, strip.mm_per_line or strip.mm_per_px]
-        self._scale = state.get("scale", self._set_scale)  # of the coil that is open
+        self._scale: list[float] = state.get("scale", self._set_scale)  # of the coil that is open
         self._coil = Coil(**state["coil"]) if state else None  # counting only the marks that have ended
         self._at = Progress(**state["at"]) if state else Progress()
         self._seams = Seams(state.get("seams"))
