@@ -197,7 +197,7 @@ class CameraWatcher:
         except CameraError as error:
             for point in points:
                 point.interrupt()
-            if now >= min(self._due.values()):
+            if now >= min(self._due.values()) or not all(point.is_blind for point in points):
                 reports = self._failed(points, error, None)
             self._wake.clear()
             self._wake.wait(0 if self._stopped else SPREAD_S)
