@@ -41,6 +41,7 @@ class Finding:
     unit: str | None = None
     uncertainty: float | None = None  # of `value`, in its unit
     area_px: int | None = None
+    area_share: float | None = None  # of its zone, or with none of all that is watched
     growth_px_per_min: float | None = None
     max_c: float | None = None
     mean_c: float | None = None

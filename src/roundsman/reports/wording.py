@@ -9,12 +9,14 @@ Worded = TypeVar("Worded", Result, Finding, ZoneResult)
 
 
 def describe(item: Result | Finding) -> str:
-    """Such as 'scratches 0.97', '4.2 ± 0.1 bar' or 'edge: run 1.84'."""
+    """Such as 'scratches 0.97', '4.2 ± 0.1 bar', 'edge: run 1.84' or 'wet over 3% of the floor'."""
     words = [f"{item.zone}:"] if isinstance(item, Finding) and item.zone else []
     if item.label:
         words.append(item.label)
-    if item.value is not None:
-        same = [item] if isinstance(item, Finding) else [each for each in item.findings if each.value == item.value]
+    same = [item] if isinstance(item, Finding) else [each for each in item.findings if each.value == item.value]
+    if item.unit == "px":  # which serves a trend, and tells a person nothing
+        words += [_extent(each.area_share, each.zone) for each in same[:1] if each.area_share]
+    elif item.value is not None:
         uncertainty = f"± {same[0].uncertainty:.2g}" if same and same[0].uncertainty else ""
         words += ["at least"] if same and same[0].at_least else []
         words += [f"{item.value:.4g}" if abs(item.value) < 1e4 else f"{item.value:.0f}", uncertainty, item.unit or ""]
@@ -23,6 +25,10 @@ def describe(item: Result | Finding) -> str:
         words.append(f"{item.score:.2f}")
     text = " ".join(filter(None, words))
     return f"{text} ({item.reason})" if text and item.reason else text or item.reason or ""
+
+
+def _extent(share: float, zone: str | None) -> str:
+    return f"over {float(f'{100 * share:.2g}'):g}% of the {'zone' if zone else 'floor'}"
 
 
 def counted(number: int, noun: str) -> str:

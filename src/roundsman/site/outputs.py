@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 REVIEW_S = 0.5
 GOODBYE_S = 3.0
+SWITCHED_OFF = "it is switched off"
 SOURCE_RULES = Outlet(kind="signal", retry_every=5.0)  # a signal that is away for long stops an inspection
 
 
@@ -82,7 +83,7 @@ class Outputs:
         found = []
         for name, section in self._site.settings.outputs.items():
             job = self._jobs.get(name)
-            health = (job and job.health) or Health("it is starting" if section.enabled else "it is switched off")
+            health = (job and job.health) or Health("it is starting" if section.enabled else SWITCHED_OFF)
             target, backlog = job.target if job else "", self._outbox.backlogs[name]
             found.append(
                 OutputState(name, section.kind, target, not health.problem, health.problem, backlog, health.last_sent)

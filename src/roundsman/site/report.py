@@ -12,13 +12,12 @@ from statistics import median
 from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.limits import MAX_REPORT_DAYS
 from roundsman.records import Action, Alarm, Record
-from roundsman.result import Verdict
 from roundsman.site.plans import PointPlan
 from roundsman.site.settings import General, suggestion
 from roundsman.site.site import Site
 from roundsman.site.store import Store
 from roundsman.site.store.alarms import Entry, alarms_during
-from roundsman.site.store.results import Search, read_results
+from roundsman.site.store.results import Search, latest_unit, read_results
 from roundsman.site.store.trends import Tally, read_totals
 
 Span = tuple[float, float]
@@ -129,14 +128,9 @@ def round_report(site: Site, start: float, end: float, area: str | None = None) 
 
 
 def _reading(store: Store, plan: PointPlan, start: float, end: float) -> Reading:
-    def latest(verdict: Verdict | None = None) -> Record | None:
-        return next(iter(read_results(store, Search(plan.name, start, end, verdict), 1).items), None)
-
-    tally, last = read_totals(store, plan.name, start, end).whole, latest()
-    judged = last
-    if last and last.result.verdict is Verdict.UNKNOWN:
-        judged = latest(Verdict.PASS) or latest(Verdict.FAIL)
-    unit = judged.result.unit if judged else None
+    tally = read_totals(store, plan.name, start, end).whole
+    last = next(iter(read_results(store, Search(plan.name, start, end), 1).items), None)
+    unit = (last.result.unit if last else None) or (latest_unit(store, plan.name, end) if tally.unknown else None)
     return Reading(plan.name, plan.settings.location, plan.kind, plan.settings.enabled, tally, unit, last)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from roundsman.errors import RoundsmanError
+from roundsman.inspections.anomaly.scoring import UNNAMED
 from roundsman.reports.wording import describe
 from roundsman.result import Finding, Result, Verdict
 from roundsman.settings import format_duration
@@ -141,8 +142,8 @@ class Rule:
     def _failed(self, findings: Sequence[Finding], result: Result) -> list[Wrong]:
         failed = [each for each in findings if (each.verdict or result.verdict) is Verdict.FAIL]
         if len(result.findings) == 1 and failed and not failed[0].zone:
-            return [Wrong(self._ladder(failed[0]), describe(result), failed[0])]
-        wrongs = [Wrong(self._ladder(each), describe(each), each) for each in failed]
+            return [Wrong(self._ladder(failed[0]), _worded(result), failed[0])]
+        wrongs = [Wrong(self._ladder(each), _worded(each), each) for each in failed]
         return wrongs or [Wrong(("fail",), describe(result) or "failed")]
 
     def _too_quick(self, findings: Sequence[Finding], rate: float, now: float) -> Iterator[Wrong]:
@@ -162,6 +163,14 @@ class Rule:
                 yield Wrong((_in_zone(zone, "rate"),), _in_zone(zone, words), finding)
 
 
+def _worded(failed: Result | Finding) -> str:
+    """An anomaly that has no name is only a score, which an operator cannot be expected to know."""
+    if failed.label != UNNAMED:
+        return describe(failed)
+    zone, bare = (failed.zone, replace(failed, zone=None)) if isinstance(failed, Finding) else (None, failed)
+    return _in_zone(zone, f"unlike the good parts ({describe(bare)})")
+
+
 def _amount(number: float | None, finding: Finding) -> str:
     return f"{float(f'{number:.4g}'):.10g} {finding.unit or ''}".strip()
 
@@ -176,5 +185,6 @@ def _condition(wrongs: Sequence[Wrong]) -> Condition:
     more = [f"and {len(words) - MOST_WORDED} more"] * (len(words) > MOST_WORDED)
     what = tuple(dict.fromkeys(each for wrong in wrongs for each in wrong.what))
     first = wrongs[0].finding
+    first = None if first and first.area_share else first  # a leak's message has its size, and pixels would add nothing
     message = "; ".join(words[:MOST_WORDED] + more)
     return Condition(message, what, value=first.value if first else None, unit=first.unit if first else None)

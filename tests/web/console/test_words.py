@@ -53,11 +53,13 @@ def test_translations_keep_their_placeholders(path):
         ("3 cameras are lost together: dry, wet, normal", "3 台相机同时失联：dry, wet, normal"),
         ("2 of the last 3 failed; the latest: scratches 0.97", "最近 3 件中有 2 件不合格; 最近一件：scratches 0.97"),
         ("b: component 60 °C [repair now]", "b：部件 60 °C［立即检修］"),
-        ("wet 900 px (the leak seems to be gone; waiting to be sure)", "有积液 900 px（泄漏似乎已消失; 等待确认）"),
+        ("wet (the leak seems to be gone; waiting to be sure)", "有积液（泄漏似乎已消失; 等待确认）"),
+        ("east: wet over 3.1% of the zone", "east：积液占该区域的 3.1%"),
+        ("edge: unlike the good parts (anomaly 1.27)", "edge：与合格件不符（异常 1.27）"),
         ("a {reason} that nobody foresaw", "a {reason} that nobody foresaw"),
         ("x: " * 5000, "x: " * 5000),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_the_site_says_is_translated_by_pattern(english, chinese):
     assert Words("zh", UTC).said(english) == chinese

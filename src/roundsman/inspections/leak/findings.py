@@ -26,7 +26,7 @@ class Spot:
     showing: bool = True
 
 
-def _finding(spot: Spot, zone: str | None, sighting: Sighting, size: tuple[int, int]) -> Finding:
+def _finding(spot: Spot, zone: str | None, cells: Mask, sighting: Sighting, size: tuple[int, int]) -> Finding:
     matrix = sighting.placement
     cell_px = float(abs(np.linalg.det(matrix)))
     # Doubling puts the contour on the cells' outer edges, and closing joins the parts of one puddle.
@@ -49,6 +49,7 @@ def _finding(spot: Spot, zone: str | None, sighting: Sighting, size: tuple[int, 
         value=area_px,
         unit="px",
         area_px=area_px,
+        area_share=np.count_nonzero(spot.mask & cells) / max(1, np.count_nonzero(cells)),
         growth_px_per_min=None if growth is None else round(growth * cell_px * 60, 1),
         outline=tuple((round(x, 1), round(y, 1)) for x, y in outline.tolist()),
         verdict=Verdict.UNKNOWN if spot.doubt else None,
@@ -82,8 +83,9 @@ def conclude(floor: Floor, sighting: Sighting, spots: list[Spot], size: tuple[in
         else:
             zones.append(ZoneResult(name or "", Verdict.PASS, score, THRESHOLD, "dry"))
     findings = tuple(
-        _finding(spot, max(overlap, key=overlap.__getitem__), sighting, size)
+        _finding(spot, name, floor.view.zones[name], sighting, size)
         for spot, overlap in zip(spots, overlaps, strict=True)
+        for name in [max(overlap, key=overlap.__getitem__)]
         if spot.showing
     )
     verdict = Verdict.of_whole(zone.verdict for zone in zones)

@@ -55,6 +55,13 @@ def read_results(store: Store, search: Search, limit: int = 100, cursor: str | N
     return Page(records[:limit], f"{last.time!r}_{last.id}" if last else None)
 
 
+def latest_unit(store: Store, point: str, end: float | None = None) -> str | None:
+    """Of the latest result that has a verdict: an unknown one has no unit."""
+    searches = (Search(point, None, end, verdict) for verdict in (Verdict.PASS, Verdict.FAIL))
+    judged = [record for search in searches for record in read_results(store, search, 1).items if record.result.unit]
+    return max(judged, key=lambda record: record.time).result.unit if judged else None
+
+
 def latest_outcomes(store: Store, point: str, limit: int) -> list[tuple[str, float | None]]:
     """The verdicts and values of the latest counted results, the oldest first."""
     query = select(results.c.verdict, results.c.value, results.c.counted).where(results.c.point == point)

@@ -5,7 +5,7 @@ from functools import partial
 
 from nicegui import ui
 
-from roundsman.site.outputs import OutputState
+from roundsman.site.outputs import SWITCHED_OFF, OutputState
 from roundsman.site.users import Role
 from roundsman.web.console import parts
 from roundsman.web.console.visit import Visit
@@ -54,9 +54,13 @@ async def _card(visit: Visit, name: str) -> None:
 def _state(visit: Visit, states: Sequence[OutputState]) -> None:
     t = visit.t
     for state in states:
-        parts.badge(t("Working"), "plain") if state.ok else parts.badge(t("Not working"), "fail").classes("solid")
-        if state.problem:
+        if state.problem == SWITCHED_OFF:
+            parts.badge(t("Switched off"), "plain", "power_settings_new")
+        elif state.problem:
+            parts.badge(t("Not working"), "fail").classes("solid")
             parts.note(visit.said(state.problem), "fail")
+        else:
+            parts.badge(t("Working"), "plain")
         parts.facts(
             [
                 (t("Kind"), t(KINDS.get(state.kind, state.kind))),

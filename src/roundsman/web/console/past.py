@@ -15,7 +15,7 @@ from nicegui.events import GenericEventArguments
 from roundsman.records import iso
 from roundsman.result import Verdict
 from roundsman.site.store import StoreError
-from roundsman.site.store.results import Search
+from roundsman.site.store.results import Search, latest_unit
 from roundsman.site.store.trends import Totals, read_totals, read_trend
 from roundsman.web.console import names, parts, results
 from roundsman.web.console.charts import Chart
@@ -52,13 +52,15 @@ class Past:
             self._chart.on("chart:brushEnd", self._zoom, ["areas"])
             with parts.box("line"):
                 self._period = parts.text("", "period small muted grow")
+                steps = parts.box("line no-wrap")
                 for icon, title, shift, scale in (
                     ("chevron_left", t("Earlier"), -0.5, 1),
                     ("chevron_right", t("Later"), 0.5, 1),
                     ("zoom_in", t("Zoom in"), -0.25, 0.5),
                     ("zoom_out", t("Zoom out"), 0.5, 2),
                 ):
-                    button = parts.button("", partial(self._step, shift, scale), icon=icon).classes("square")
+                    with steps:
+                        button = parts.button("", partial(self._step, shift, scale), icon=icon).classes("square")
                     button.props.update({"title": title, "aria-label": title})
             self._totals = parts.box("stack apart")
 
@@ -145,22 +147,23 @@ class Past:
             )
             self._allow_zoom()
             totals = await visit.read(read_totals, visit.site.store, self._name, start, end)
+            unit = await visit.read(latest_unit, visit.site.store, self._name)
             with self._totals.clear():
-                self._draw_totals(totals)
+                self._draw_totals(totals, unit)
             self._drawn_at = time.monotonic()
 
     def _allow_zoom(self) -> None:
         cursor: dict[str, Any] = {"type": "takeGlobalCursor", "key": "brush", "brushOption": {"brushType": "lineX"}}
         self._chart.run_chart_method("dispatchAction", cursor)
 
-    def _draw_totals(self, totals: Totals) -> None:
-        t, whole, latest = self._visit.t, totals.whole, self._visit.site.points.status(self._name).latest
+    def _draw_totals(self, totals: Totals, unit: str | None) -> None:
+        t, whole = self._visit.t, totals.whole
         figures = []
         if self._plan.kind in names.PART_KINDS:
             figures.append((t("Yield"), names.share(whole.passed, whole.passed + whole.failed + whole.unknown)))
         elif self._plan.kind != "leak":
             for title, value in ((t("Lowest"), whole.low), (t("Mean"), whole.mean), (t("Highest"), whole.high)):
-                figures.append((title, names.amount(value, latest.result.unit if latest else None) or "—"))
+                figures.append((title, names.amount(value, unit) or "—"))
         counts = ((t("Pass"), whole.passed), (t("Fail"), whole.failed), (t("Unknown"), whole.unknown))
         parts.figures([*figures, *((title, f"{count:,}") for title, count in counts)])
         if self._plan.kind in names.PART_KINDS:

@@ -14,6 +14,7 @@ from roundsman.frames.pictures import to_jpeg
 from roundsman.site import history, pictures
 from roundsman.site.plans import stamp_of
 from roundsman.site.rounds import View
+from roundsman.site.site import Site
 from roundsman.site.store.results import read_result
 from roundsman.web.access import TheSite, viewer
 from roundsman.web.api.schemas import Id
@@ -32,10 +33,19 @@ _waiting = anyio.CapacityLimiter(16)
 async def live(site: TheSite, name: str, view: View = "marked", size: Size = "small") -> Response:
     """To have no picture is no error here: the page says why."""
     try:
-        picture = await anyio.to_thread.run_sync(site.points.picture, name, view, LONGEST[size], limiter=_waiting)
+        picture = await anyio.to_thread.run_sync(_latest, site, name, view, LONGEST[size], limiter=_waiting)
     except RoundsmanError:
         picture = None
     return Response(picture, 200 if picture else 204, {"Cache-Control": "no-store"}, "image/jpeg")
+
+
+def _latest(site: Site, name: str, view: View, longest: int) -> bytes | None:
+    """A new watcher has no frame until the next part comes, but the latest result's may have been kept."""
+    picture, latest = site.points.picture(name, view, longest), site.points.status(name).latest
+    if picture or latest is None or view == "good":
+        return picture
+    frame = read_frame(history.result_file(site.store, latest.id))
+    return pictures.plain(frame, longest) if view == "raw" else pictures.marked(frame, latest.result, None, longest)
 
 
 @router.get("/results/{id}")

@@ -125,7 +125,7 @@ def _controls(visit: Visit, status: PointStatus) -> None:
         answers.choice(visit, accepting, t("Accept the view"), accept)
     with parts.box("line controls"):
         inspecting = visit.button(Role.OPERATOR, t("Inspect now"), trigger, icon="photo_camera")
-        inspecting.set_visibility(site.settings.cameras[status.camera].url != "posted")
+        inspecting.set_visibility(not site.settings.cameras[status.camera].pushes)
         if status.kind in names.PART_KINDS:
             visit.button(Role.OPERATOR, t("Part type and serial"), choosing.open, icon="tag")
         visit.button(Role.ADMIN, t("Accept the view"), accepting.open, icon="center_focus_strong")

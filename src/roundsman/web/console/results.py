@@ -1,12 +1,14 @@
 """Past results: one in full, a point's in a list, and every point's for a serial."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from nicegui import ui
 
 from roundsman.limits import MAX_NAME_LENGTH
 from roundsman.records import Record
+from roundsman.reports.wording import describe
 from roundsman.result import Finding, Result, Verdict
 from roundsman.site.store.paging import Page
 from roundsman.site.store.pictures import kept_between, pictures_of
@@ -105,7 +107,9 @@ def verdict_badge(visit: Visit, verdict: Verdict) -> None:
 
 def summary(visit: Visit, item: Result | Finding) -> str:
     grade = item.grade if isinstance(item, Finding) else None
-    value = names.amount(names.reading_of(item), item.unit)
+    if item.unit == "px":
+        return visit.said(describe(replace(item, zone=None) if isinstance(item, Finding) else item))
+    value = names.amount(item.value, item.unit)
     if value and any(each.at_least and each.value == item.value for each in getattr(item, "findings", [item])):
         value = f"≥ {value}"
     return " · ".join(filter(None, (value or visit.said(item.label), visit.said(grade), visit.said(item.reason))))
@@ -122,9 +126,13 @@ def about(visit: Visit, record: Record) -> list[tuple[str, str | None]]:
 def zones_table(visit: Visit, result: Result) -> None:
     """Each finding, and each zone that has none. A lone finding is the result itself."""
     t, found = visit.t, {finding.zone for finding in result.findings}
+
+    def words_of(finding: Finding) -> str:
+        score = f"{finding.score:.2f}" if finding.value is None and finding.score and not finding.reason else None
+        return " ".join(filter(None, (summary(visit, finding), score)))
+
     rows = [
-        (each.zone or "", each.verdict or result.verdict, summary(visit, each) or number(each.score))
-        for each in result.findings[:MOST_FINDINGS]
+        (each.zone or "", each.verdict or result.verdict, words_of(each)) for each in result.findings[:MOST_FINDINGS]
     ]
     for zone in (zone for zone in result.zones if zone.name not in found):
         score = " / ".join(filter(None, (number(zone.score), number(zone.threshold))))
@@ -134,7 +142,8 @@ def zones_table(visit: Visit, result: Result) -> None:
             [zone, partial(verdict_badge, visit, verdict), words]
             for zone, verdict, words in sorted(rows, key=lambda row: row[0])
         ]
-        parts.table([t("Zone"), t("Verdict"), t("Found")], cells)
+        first = 0 if any(zone for zone, *_ in rows) else 1
+        parts.table([t("Zone"), t("Verdict"), t("Found")][first:], [row[first:] for row in cells])
 
 
 def _gallery(visit: Visit, records: Sequence[Record]) -> None:

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any
 
+from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.result import Verdict
+from roundsman.site.judges.taught import adjusted
 from roundsman.site.site import Site
+from roundsman.site.store.results import latest_unit
 from roundsman.site.store.trends import Tally, Trend, read_trend
 from roundsman.web.console import charts, names
 from roundsman.web.console.words import Words, number
@@ -42,7 +45,7 @@ def _counts(site: Site, name: str, start: float, end: float, words: Words) -> di
 
 
 def _numbers(site: Site, name: str, start: float, end: float, words: Words) -> dict[str, Any]:
-    plan, latest, t = site.points.plan(name), site.points.status(name).latest, words.t
+    plan, t = site.points.plan(name), words.t
     rule, every_s, measures = plan.settings.alarm, plan.settings.every, plan.kind in ("gauge", "thermal")
     whole = read_trend(site.store, name, start, end, STEPS)
 
@@ -69,7 +72,8 @@ def _numbers(site: Site, name: str, start: float, end: float, words: Words) -> d
             series.append(line(trend, title, _spread, areaStyle={"opacity": 0.2}, **band))
 
     limits = [rule.above, rule.below, plan.settings.limit_c]
-    if plan.kind == "anomaly" and latest and len(thresholds := {zone.threshold for zone in latest.result.zones}) == 1:
+    models = (adjusted(site.plan.models[each].model, plan.settings) for each in plan.versions.values())
+    if len(thresholds := {model.threshold for model in models if isinstance(model, AnomalyModel)}) == 1:
         limits += thresholds
     for limit in (limit for limit in limits if limit is not None):
         series.append(
@@ -85,7 +89,7 @@ def _numbers(site: Site, name: str, start: float, end: float, words: Words) -> d
             {"type": "scatter", "name": title, "yAxisIndex": 1, "color": colour, "symbol": symbol, "symbolSize": 7}
             | {"tooltip": {"show": False}, "data": marks}
         )
-    unit = "°C" if plan.kind == "thermal" else latest.result.unit if latest else None
+    unit = latest_unit(site.store, name)
     axis = charts.VALUE_AXIS | {"name": unit or "", "boundaryGap": ["15%", "10%"], "nameGap": 10}
     axis |= {} if measures else {"scale": False, "boundaryGap": [0, "10%"]}
     return {
