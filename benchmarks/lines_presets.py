@@ -54,7 +54,7 @@ def one_round(scratch: Path) -> None:
 def views(scratch: Path) -> None:
     """Every preset's frames against every preset's check, which is every miss that could happen."""
     columns = ("Views differ in", "Presets reported as alike", "Good visits to the rest, unknown", "Misses let through")
-    heading("Every miss among 30 presets", *columns, "Were the neighbour no preset")
+    heading("Every miss among 30 presets", *columns, "Let through if the neighbour is no point's")
     for differs in ("surroundings", "tag", "nothing"):
         wall, rng, tour = GaugeWall(differs, SEED), np.random.default_rng(1), Tour()
         models = [roundsman.load(path) for path in _taught(scratch, wall)]

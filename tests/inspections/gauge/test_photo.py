@@ -8,6 +8,7 @@ from roundsman import RoundsmanError, Verdict, read_gauges
 from roundsman.geometry import Box
 from roundsman.scenes.dial import RED, Dial, Needle, Scale, even_scale
 from roundsman.scenes.dial_backdrop import photograph, random_backdrop
+from roundsman.scenes.dial_face import bundled_fonts, lettering, stamp
 from roundsman.scenes.dial_scene import View, render_dial, render_scene
 
 FRONT = View((240, 240), 180)
@@ -151,3 +152,13 @@ def test_the_evidence_shows_the_numerals_and_the_needle():
 def test_a_real_photo(shared_data):
     result = read_gauges(shared_data / "gauges" / "ptz_outdoor" / "72.jpg")
     assert (result.value, result.unit) == (pytest.approx(0.204, abs=0.005), "MPa")
+
+
+@pytest.mark.parametrize(("roll_deg", "value"), [(0, 9.3), (100, 0.7)])
+def test_small_print_along_the_rim_does_not_hide_the_ends_of_the_scale(roll_deg, value):
+    dial, view = Dial(), replace(FRONT, roll_deg=roll_deg)
+    picture = render_dial(dial, value, view)
+    for letter, angle in zip("MADEINNORDWERKTOEN837AND", np.linspace(218, 142, 24), strict=True):
+        ink, place = lettering(letter, bundled_fonts()[0]), view.project(dial.point(angle, 0.865))
+        stamp(picture, ink, place, (6, 8), angle + 180 + roll_deg, (20, 20, 20))
+    assert read_gauges(picture).value == pytest.approx(value, abs=0.1)

@@ -64,6 +64,9 @@ def read_dial(picture: Pixels, face: Face, hints: Hints) -> Dial:
         dial = replace(dial, scale=scale, row=row)
         if face.outline.stretch > MOST_STRETCH:
             raise UnclearError("the dial is seen too far from the side")
-        return replace(dial, reading=scale.read(*needle_angle(face, ring, needle)))
+        reading = scale.read(*needle_angle(face, ring, needle))
+        if reading.off_scale and ring.is_endless:
+            raise UnclearError("the ends of the scale cannot be made out")
+        return replace(dial, reading=reading)
     except UnclearError as error:
         return replace(dial, cause=str(error))

@@ -150,6 +150,8 @@ def _extended(marks: list[Mark], step: float, ticks: Floats, ring: Ring, linear:
             marks.append(Mark(_snapped(end, ticks, 3) or end, 0.0, doubt + abs((1 - room) * pitch) / 6))
         elif tick is not None and room > 0.65:
             marks.append(Mark(tick, last.value + step, doubt))
+        elif ring.is_endless:
+            return marks
         elif room > 0.9:
             marks.append(Mark(last.angle_deg + pitch, last.value + step, doubt + 0.5))
         else:

@@ -24,6 +24,7 @@ from roundsman.inspections.gauge.polar import (
 RING_HEAT = 0.2
 LEAST_SWEEP_DEG = 40
 WIDE_SWEEP_DEG = 170  # a shorter arc does not pin down an ellipse, nor tell parallax from an error in the pivot
+CLOSED_DEG = 350  # a ring this long has no gap to say where the scale ends
 RING_TOLERANCE = 7.0  # face pixels: about half a tick
 PERSPECTIVE = 0.2  # of the radius, at 45 degrees: what a phone held close gives
 TICK_HEAT = 0.15
@@ -48,6 +49,11 @@ class Ring:
     @property
     def sweep_deg(self) -> float:
         return self.end_deg - self.start_deg
+
+    @property
+    def is_endless(self) -> bool:
+        """Its ends are a guess, and the scale may run on through them."""
+        return not self.ends_seen and self.sweep_deg > CLOSED_DEG
 
     def angles(self, points: Floats) -> Floats:
         return near(bearing(points - self.pivot), self.middle_deg)
@@ -101,6 +107,9 @@ def find_ring(face: Face, maps: Maps) -> Ring:
     first, last = _extent(bearing(points[kept] - centre))
     if last - first < LEAST_SWEEP_DEG or not 0.4 < radius / FACE_RADIUS < 3:
         raise UnclearError("no scale can be made out")
+    # A maker's name along the rim passes for ticks, and closes the gap. That is most often at the bottom.
+    if closed := last - first > CLOSED_DEG:
+        first, last = -179.5, 179.5
     pivot = _convergence(face, centre, radius, first, last)
     if last - first > WIDE_SWEEP_DEG:
         # Perspective moves the pivot along the short axis only, and only on a tilted dial; the rest is mostly noise.
@@ -116,7 +125,7 @@ def find_ring(face: Face, maps: Maps) -> Ring:
         start = float(near(ends[0]))
         end = start + (ends[1] - start) % 360
         between = (bearing(points[kept] - pivot) - start + 5) % 360 < end - start + 10
-        if between.mean() > 0.93 and end - start < last - first + 60:
+        if end - start > WIDE_SWEEP_DEG if closed else between.mean() > 0.93 and end - start < last - first + 60:
             return Ring(centre, radius, pivot, start, end, ends_seen=True)
     return Ring(centre, radius, pivot, first, last, ends_seen=False)
 
