@@ -3,12 +3,16 @@
 import tempfile
 import time
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
+import av
+import cv2
 import numpy as np
 from PIL import Image
 
 import roundsman
+from benchmarks.cameras_health import blurred, covered, spoil
 from benchmarks.harness import (
     ROUNDSMAN,
     accuracy_or_timing,
@@ -20,7 +24,7 @@ from benchmarks.harness import (
     whole_process,
 )
 from roundsman.datasets.folders import class_folders
-from roundsman.frames import find_files
+from roundsman.frames import find_files, read_frame, read_frames
 from roundsman.metrics.rates import auroc
 from roundsman.progress import in_parallel
 from roundsman.scenes.panel import ZONES, render_panel, write_panels
@@ -100,6 +104,48 @@ def other_trials(parts: Path, scratch: Path) -> None:
         row(len(zones) or 1, f"{model.expected_false_rejects:.1%}", f"{np.mean(failed):.1%}")
 
 
+def _filmed(files: Sequence[Path], path: Path, frames_each: int, step: float) -> Path:
+    """Each part moves across by `step` of the width a frame."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rng, (width, height) = np.random.default_rng(0), (side // 2 * 2 for side in read_frame(files[0]).size)
+    with av.open(str(path), "w") as video:
+        stream = video.add_stream("mpeg4", rate=10, width=width, height=height, bit_rate=12_000_000)
+        for part, number in product((read_frame(file).rgb for file in files), range(frames_each)):
+            shift = np.array([[1, 0, (number - frames_each // 2) * step * width], [0, 1, 0]])
+            seen = cv2.warpAffine(part, shift, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+            noisy = cv2.add(seen, rng.integers(0, 3, seen.shape, np.uint8))
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "rgb24")))
+        video.mux(stream.encode())
+    return path
+
+
+def videos(parts: Path, scratch: Path) -> None:
+    heading("From a video of 16 parts, 6 frames of each", "Set", "The parts", "Stated", "False rejects", "Caught")
+    for name in SETS:
+        test = {
+            bad: _filmed(drawn(files, 30, 0), scratch / f"{name}-{bad}.mkv", 1, 0)
+            for bad in (False, True)
+            for files in [[path for path in test_files(parts / name) if (path.parent.name != "good") == bad]]
+        }
+        for how, step in (("stand", 0), ("move", 0.008)):
+            video = _filmed(drawn(find_files(parts / name / "train"), 16, 0), scratch / name / how / "a.mkv", 6, step)
+            model = roundsman.teach("anomaly", video.parent)
+            failed = [[r.verdict == "fail" for r in in_parallel(model.inspect, read_frames(v))] for v in test.values()]
+            row(name, how, f"{model.expected_false_rejects:.1%}", *(f"{sum(each)}/{len(each)}" for each in failed))
+
+
+def spoilt_frames(parts: Path) -> None:
+    heading("Good parts through a bad lens: pass, fail, unknown", "Set", "Covered", "Blurred")
+    rng = np.random.default_rng(0)
+    for name in SETS:
+        with tempfile.TemporaryDirectory() as data:
+            model = roundsman.teach("anomaly", link_files(drawn(find_files(parts / name / "train"), 32, 0), Path(data)))
+        frames = [read_frame(path) for path in drawn(find_files(parts / name / "test/good"), 10, 0)]
+        spoilt = ([spoil(frame, fault, n, rng) for n, frame in enumerate(frames)] for fault in (covered, blurred))
+        verdicts = ([result.verdict for result in in_parallel(model.inspect, each)] for each in spoilt)
+        row(name, *(", ".join(str(each.count(v)) for v in ("pass", "fail", "unknown")) for each in verdicts))
+
+
 def beside_patchcore(parts: Path, scratch: Path) -> None:
     columns = ("Set", "AUROC", "PatchCore", "File to result", "PatchCore", "Times", "Teaching", "PatchCore", "Times")
     heading("The first draw of 32, beside PatchCore", *columns)
@@ -141,6 +187,8 @@ if __name__ == "__main__":
         if not arguments.timing:
             accuracy(arguments.data.resolve() / "parts")
             other_trials(arguments.data.resolve() / "parts", Path(temporary))
+            videos(arguments.data.resolve() / "parts", Path(temporary) / "videos")
+            spoilt_frames(arguments.data.resolve() / "parts")
         if not arguments.accuracy:
             beside_patchcore(arguments.data.resolve() / "parts", Path(temporary))
             scaling(Path(temporary))

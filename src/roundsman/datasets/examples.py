@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +13,8 @@ from typing import TypeVar
 import numpy as np
 
 from roundsman.errors import RoundsmanError, UnreadableError
-from roundsman.frames import Frame, read_frames
+from roundsman.frames import Frame, read_frames, resize
+from roundsman.frames.frame import to_grey
 from roundsman.limits import MAX_TEACHING_PICTURES
 from roundsman.progress import in_parallel, track
 
@@ -23,6 +24,7 @@ Outcome = TypeVar("Outcome")
 Label = TypeVar("Label", bound=str | None)
 
 DIGESTED_SIDE = 256  # pixels a side that a digest samples: enough to tell any two real pictures apart
+THUMBNAIL_SIDE = 32
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Example:
     bits: int | None
     thermal: bool
     digest: str  # of the pixels: equal for copies of a picture, whatever their names
-    filmed: bool = False  # whether it is a frame of a video, and so much like the next
+    filmed: bool  # whether it is a frame of a video, and so much like the next
+    thumbnail: bytes = field(compare=False, repr=False)  # grey and square, for telling near twins
 
     @property
     def name(self) -> str:
@@ -49,7 +52,7 @@ def digest(frame: Frame) -> str:
 
 @dataclass(frozen=True)
 class Examples:
-    """Holds no pixels: frames are decoded again when needed, so memory does not grow with the pictures."""
+    """Holds only thumbnails: frames are decoded again when needed, so memory hardly grows with the pictures."""
 
     items: tuple[Example, ...]
     skipped: tuple[str, ...]  # one line for each file that could not be used
@@ -70,7 +73,8 @@ class Examples:
             try:
                 for frame in islice(read_frames(path), MAX_TEACHING_PICTURES + 1):
                     facts = frame.size, frame.bits, bool(frame.thermal), digest(frame), frame.time_s is not None
-                    example = Example(path, frame.index, label, *facts)
+                    thumbnail = to_grey(resize(frame.pixels, THUMBNAIL_SIDE, THUMBNAIL_SIDE)).tobytes()
+                    example = Example(path, frame.index, label, *facts, thumbnail)
                     if reject and (cause := reject(frame)):
                         causes.append(f"{example.name}: {cause}")
                     else:

@@ -34,7 +34,7 @@ class Glance:
     def at(cls, frame: Frame) -> Glance:
         """Worked out once for a frame, however many points look at it."""
         if (glance := _GLANCES.get(frame)) is None:
-            grey = _look(frame.pixels)
+            grey = _look(frame.pixels, frame.size)
             glance = _GLANCES[frame] = cls.of(resize(grey, *SIZE), *_edges(grey))
         return glance
 
@@ -48,6 +48,11 @@ class Glance:
     def marked(self) -> NDArray[np.bool_]:
         """The tiles that have something to know them by."""
         return self.contrast > LEAST_DETAIL
+
+    @property
+    def texture(self) -> float:
+        """The contrast that a quarter of the tiles have."""
+        return float(np.quantile(self.contrast, 0.75))
 
     @property
     def border(self) -> Floats:
@@ -78,16 +83,22 @@ _GLANCES: WeakKeyDictionary[Frame, Glance] = WeakKeyDictionary()
 _WINDOW = cast(Floats, np.sqrt(cv2.createHanningWindow(SIZE, cv2.CV_32F)))
 
 
+def grain_at(pixels: Pixels, size: tuple[int, int]) -> tuple[float, float]:
+    """A picture's grain once it is of about this size, and its mean, both in grey levels."""
+    grey = _look(pixels, size)
+    return _edges(grey)[1], cv2.mean(grey)[0]
+
+
 def _by_tile(values: NDArray[Any]) -> Floats:
     return cast(Floats, cv2.resize(values, GRID, interpolation=cv2.INTER_AREA))
 
 
-def _look(pixels: Pixels) -> Pixels:
+def _look(pixels: Pixels, whole: tuple[int, int]) -> Pixels:
     """Grey, and small. Each pixel is the mean of four, which is enough against noise, and far quicker than all."""
-    height, width = pixels.shape[:2]
+    width, height = whole
     step = max(1, round((width * height / LOOK_PIXELS) ** 0.5))
     size = max(1, width // step), max(1, height // step)
-    return to_grey(cast(Pixels, cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)) if step > 1 else pixels)
+    return to_grey(cast(Pixels, cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)))
 
 
 def _edges(grey: Pixels) -> tuple[float, float]:

@@ -15,6 +15,8 @@ REPEATED = 1.0  # grey levels between two rows, on average: what compressing the
 SMEARED_SHARE = 0.2
 LEAST_ROWS = 32
 
+BLURRED = "the picture is far less sharp than the taught ones: the lens is dirty, misted or out of focus"
+
 
 def unusable(pixels: Pixels) -> str | None:
     """Why nothing can be judged from this picture, or None if something can."""

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +11,9 @@ from roundsman.frames import find_files, read_frame, resize
 from roundsman.geometry import Box
 from roundsman.inspections.anomaly import teach as teaching
 from roundsman.inspections.anomaly.bank import LOOKS, Bank
+from roundsman.scenes.noise import mottle, photograph
 from roundsman.scenes.panel import FLAWS, ZONES, render_panel, write_panels
+from tests.datasets.test_takes import film
 
 
 @pytest.fixture(scope="module")
@@ -187,3 +190,38 @@ def test_real_painted_plates(shared_data):
     assert (figures["good"], figures["bad"], figures["warnings"]) == (26, 71, [])
     assert figures["auroc"] > 0.99
     assert figures["pixel_auroc"] > 0.95
+
+
+def test_a_videos_near_twins_count_once(tmp_path):
+    parts = [picture for picture, _ in panels(12, seed=5)]
+    taught = roundsman.teach("anomaly", film(tmp_path / "twelve/line.mkv", np.repeat(parts, 5, axis=0)).parent)
+    assert taught.calibration.count == 12
+    assert "48 more good pictures are near twins" in taught.summary
+    assert failures(taught, panels(4, "run")) == 4
+    with pytest.raises(roundsman.RoundsmanError, match=r"1 different good pictures \(and 19 near twins"):
+        roundsman.teach("anomaly", film(tmp_path / "one/line.mkv", [parts[0]] * 20).parent)
+
+
+def test_a_cover_fails_clearly_even_where_good_parts_differ_wildly(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def heap():
+        picture = 128 + 6 * mottle(rng, 256, 256, 3)
+        for _ in range(rng.integers(0, 5)):
+            cv2.rectangle(picture, rng.integers(0, 256, 2), rng.integers(0, 256, 2), int(rng.integers(256)), -1)
+        return photograph(rng, picture)
+
+    for number in range(10):
+        Image.fromarray(heap()).save(tmp_path / f"{number}.png")
+    roundsman.teach("anomaly", tmp_path).save(tmp_path / "heap.rmodel")
+    taught, cover = roundsman.load(tmp_path / "heap.rmodel"), photograph(rng, 100 + 20 * mottle(rng, 256, 256, 150))
+    by_worst_patches = replace(taught, most_common=None)
+    assert taught.inspect(cover).score > max(2, 1.5 * by_worst_patches.inspect(cover).score)
+    assert taught.inspect(good := heap()).score == by_worst_patches.inspect(good).score
+
+
+def test_blur_that_would_hide_a_flaw_does_not_pass_and_dim_light_does(zoned):
+    lenient = zoned.with_sensitivity(0.1)
+    for picture, _ in panels(3):
+        assert "far less sharp" in lenient.inspect(cv2.GaussianBlur(picture, (0, 0), 4)).reason
+        assert lenient.inspect(picture // 2).verdict == "pass"

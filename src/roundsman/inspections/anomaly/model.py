@@ -14,7 +14,8 @@ from roundsman.backbones import open_network
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, resize
 from roundsman.frames.alignment import Alignment
-from roundsman.frames.health import unusable
+from roundsman.frames.glance import grain_at
+from roundsman.frames.health import BLURRED, unusable
 from roundsman.geometry import Box
 from roundsman.inspections.anomaly.album import Album
 from roundsman.inspections.anomaly.bank import Bank
@@ -31,6 +32,8 @@ ASPECT_TOLERANCE = 0.1
 LEAST_DETAIL = 0.75  # of the working size, or of the taught size if that is smaller
 LEAST_SENSITIVITY, MOST_SENSITIVITY = 0.1, 10.0
 OUTLINE_LEVEL = 0.88  # of the failing level: where a finding's outline runs
+LEAST_GRAIN = 0.6  # of the smoothest good picture's; other good ones keep over 0.75
+NOISE_GRAIN = 8.0  # grey levels: a camera's noise and compression alone change the grain by so much
 MOST_FINDINGS = 10  # in a zone
 HEAT_FROM, HEAT_FULL = 0.8, 1.15  # of the failing level
 
@@ -62,6 +65,8 @@ class AnomalyModel(Model):
     taught_size: tuple[int, int]
     good_names: tuple[str, ...] = ()  # folders that were named as good, beyond the usual names
     sensitivity: float = 1.0
+    most_common: float | None = None  # see `flaw_map`
+    least_grain: tuple[float, float] = (0.0, 0.0)  # `grain_at` of the smoothest good picture
 
     @property
     def threshold(self) -> float:
@@ -82,9 +87,11 @@ class AnomalyModel(Model):
             return Result.unknown(f"at {frame.width} x {frame.height} the picture is too small to show a flaw")
         shown, moved = self.patcher.prepare(frame.pixels)
         residuals = self.bank.residuals(self.patcher.describe(shown))
-        flaws = flaw_map(residuals, self.known, self.patcher.zone_patches)
+        flaws = flaw_map(residuals, self.known, self.patcher.zone_patches, self.most_common)
         strengths = zone_strengths(flaws, self.patcher.zone_patches)
         scores = self.calibration.scores(strengths)
+        if scores.max() <= self.threshold and self._is_blurred(frame):
+            return Result.unknown(BLURRED)
 
         findings = [
             finding
@@ -105,6 +112,12 @@ class AnomalyModel(Model):
             zones=tuple(zones),
             evidence=self._evidence(flaws, moved, frame) if explain else None,
         )
+
+    def _is_blurred(self, frame: Frame) -> bool:
+        """Blur takes away a fine flaw and adds nothing strange, so the patches never show it."""
+        (grain, level), (taught, taught_level) = grain_at(frame.pixels, self.taught_size), self.least_grain
+        expected = taught * min(1, level / max(taught_level, 1))
+        return grain < min(LEAST_GRAIN * expected, expected - NOISE_GRAIN)
 
     def _findings(
         self,
@@ -167,6 +180,8 @@ class AnomalyModel(Model):
             "taught_size": self.taught_size,
             "good_names": self.good_names,
             "sensitivity": self.sensitivity,
+            "most_common": self.most_common,
+            "least_grain": self.least_grain,
         }
         arrays: dict[str, NDArray[Any]] = {
             "reference": self.patcher.reference,
@@ -189,6 +204,7 @@ class AnomalyModel(Model):
         stored_size(arrays["reference"].shape[:2], MAX_WORKING_SIDE**2)
         stored_number(len(names), 1)
         stored_number(np.abs([arrays["means"], arrays["deviations"]]).max(), high=20)  # these are logarithms
+        most_common, (grain, level) = settings.get("most_common"), settings.get("least_grain", (0, 0))
         return cls(
             layout=stored.layout,
             teaching=stored.teaching,
@@ -205,4 +221,6 @@ class AnomalyModel(Model):
             taught_size=stored_size(settings["taught_size"]),
             good_names=tuple(settings["good_names"]),
             sensitivity=checked_sensitivity(settings["sensitivity"]),
+            most_common=None if most_common is None else stored_number(most_common, 0),
+            least_grain=(stored_number(grain, 0, 255), stored_number(level, 0, 255)),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from roundsman.backbones import LOCAL
 from roundsman.datasets.examples import Example, Examples, digest
 from roundsman.datasets.folders import good_and_bad
+from roundsman.datasets.takes import Indices, find_takes, in_runs, repeats
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, read_frame, resize
 from roundsman.frames.frame import to_rgb
@@ -29,8 +31,11 @@ JOLT_SHIFT, JOLT_TURN_DEG, JOLT_QUALITIES = 0.02, 2.0, (75, 100)
 RIGID_MATCH = 0.75  # parts that match this well once aligned sit in a fixture, and gain from being aligned
 
 
-def gather(data: Path, good: Sequence[str]) -> Examples:
-    """The usable pictures; good ones have the label None. A copy adds nothing and would flatter the threshold."""
+def gather(data: Path, good: Sequence[str]) -> tuple[Examples, Examples]:
+    """The usable pictures, in which good ones have the label None; and the good ones that each show something new.
+
+    A copy or a near twin adds nothing, and would flatter the threshold.
+    """
     examples = Examples.survey(good_and_bad(data, good=good), reject=lambda frame: unusable(frame.pixels))
     if goods := examples.only(lambda item: item.label is None):
         sizes = sorted((item.size for item in goods.items), key=lambda size: size[0] / size[1])
@@ -41,13 +46,26 @@ def gather(data: Path, good: Sequence[str]) -> Examples:
     examples = examples.without(
         lambda item: None if first[item.digest] is item else f"repeats {first[item.digest].name}"
     )
-    count = sum(item.label is None for item in examples.items)
-    if count < LEAST_GOOD:
+    goods = examples.only(lambda item: item.label is None)
+    different = replace(goods, items=tuple(compress(goods.items, ~repeats(goods.items))))
+    if len(different) < LEAST_GOOD:
+        twins = f" (and {len(goods) - len(different)} near twins of those)" * (len(different) < len(goods))
         raise RoundsmanError(
-            f"{data}: has {count} different good pictures, too few to calibrate a threshold; "
+            f"{data}: has {len(different)} different good pictures{twins}, too few to calibrate a threshold; "
             f"it needs {LEAST_GOOD}, and 30 or more are better"
         )
-    return examples
+    return examples, different
+
+
+def deal_folds(items: Sequence[Example], count: int, rng: np.random.Generator) -> Indices:
+    """A fold for each picture. A take stays in one; a take that is too long for that is first cut into runs."""
+    takes = find_takes(items)
+    for take in np.flatnonzero(np.bincount(takes) > len(items) / count):
+        own = np.flatnonzero(takes == take)
+        takes[own] = own[in_runs([items[number] for number in own], -(-len(own) * count // len(items)))]
+    _, take_of, sizes = np.unique(takes, return_inverse=True, return_counts=True)
+    order = np.lexsort((rng.permutation(len(sizes)), -sizes))
+    return np.asarray(np.argsort(order)[take_of] % count)
 
 
 def working_size(size: tuple[int, int], resolution: int | None) -> tuple[int, int]:

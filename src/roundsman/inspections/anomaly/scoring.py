@@ -14,6 +14,7 @@ WORST_PATCHES = 4  # a flaw touches about this many; the single worst is too noi
 # A slightly soft or shifted picture raises every patch. Taking off this share of the median keeps such a part good,
 # and leaves enough that a part which is wrong all over still fails.
 COMMON_SHARE = 0.4
+EXCESS_WEIGHT = 3.0  # a median that is a fifth past the good parts' limit adds about as much as a plain flaw does
 KNOWN_WEIGHT = 8.0  # how much more a residual counts where it points the way of a flaw that was shown
 CHANCE_LIKENESS = 0.15  # the cosine that a good patch reaches with some known flaw by chance
 NAMING_LIKENESS, KIN_SHARE = 0.3, 0.8
@@ -51,13 +52,29 @@ def joined(residuals: Floats) -> Floats:
     return np.concatenate(list(residuals), axis=-1)
 
 
-def flaw_map(residuals: Floats, known: KnownFlaws, zones: Sequence[NDArray[np.bool_]]) -> Floats:
-    """Rows x columns; higher is worse. Known flaws only ever raise it, so a flaw never shown still stands out."""
-    distances = np.sqrt(np.einsum("lyxc,lyxc->lyx", residuals, residuals)).mean(axis=0)
+def _distances(residuals: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("lyxc,lyxc->lyx", residuals, residuals)).mean(axis=0))
+
+
+def common_level(residuals: Floats, zones: Sequence[NDArray[np.bool_]]) -> float:
+    """How far a picture's median patch lies from the good ones."""
+    return float(np.median(_distances(residuals)[np.any(zones, axis=0)]))
+
+
+def flaw_map(
+    residuals: Floats, known: KnownFlaws, zones: Sequence[NDArray[np.bool_]], most_common: float | None = None
+) -> Floats:
+    """Rows x columns; higher is worse. Known flaws only ever raise it, so a flaw never shown still stands out.
+
+    So does a `common_level` past `most_common`. Where good parts differ much, their worst patches lie as far out as
+    any of a covered lens or of another scene, which only their median gives away.
+    """
+    distances = _distances(residuals)
+    excess = 0 if most_common is None else max(0, common_level(residuals, zones) - most_common)
     if known.names:
         likeness = (unit(joined(residuals)) @ known.directions.T).max(axis=-1)
         distances *= np.sqrt(1 + KNOWN_WEIGHT * np.maximum(likeness - CHANCE_LIKENESS, 0) ** 2)
-    return np.asarray(distances - COMMON_SHARE * np.median(distances[np.any(zones, axis=0)]))
+    return np.asarray(distances - COMMON_SHARE * np.median(distances[np.any(zones, axis=0)]) + EXCESS_WEIGHT * excess)
 
 
 def zone_strengths(flaws: Floats, zones: Sequence[NDArray[np.bool_]]) -> NDArray[np.float64]:

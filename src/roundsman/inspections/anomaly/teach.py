@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,20 @@ from numpy.typing import NDArray
 
 from roundsman.backbones.runtime import blas_on_one_core
 from roundsman.datasets.examples import Examples
+from roundsman.datasets.takes import find_takes, hardly_differ
 from roundsman.frames import Frame, Pixels
+from roundsman.frames.glance import grain_at
 from roundsman.geometry import Layout
 from roundsman.inspections.anomaly.album import Album, album_page
 from roundsman.inspections.anomaly.bank import LOOKS, Bank
 from roundsman.inspections.anomaly.model import AnomalyModel, checked_sensitivity
 from roundsman.inspections.anomaly.patches import PATCH, Patcher
-from roundsman.inspections.anomaly.preparing import LEAST_GOOD, choose_patcher, gather, jolted
+from roundsman.inspections.anomaly.preparing import LEAST_GOOD, choose_patcher, deal_folds, gather, jolted
 from roundsman.inspections.anomaly.scoring import (
     NO_FLAWS,
     WORST_PATCHES,
     KnownFlaws,
+    common_level,
     flaw_map,
     joined,
     unit,
@@ -41,6 +45,7 @@ MOST_SUSPECT_SHARE = 0.15
 LEAST_DEVIATION = 0.04  # of a strength: near-identical teaching pictures must not make sensor noise a flaw
 # Bad examples may move the threshold this far, as shares of its reach. Further up, flaws never shown would pass.
 LOWEST_SHARE, HIGHEST_SHARE, CLEARANCE = 0.85, 1.15, 0.9
+COMMON_MARGIN = 1.2  # over the highest median among the good pictures
 LEAST_TAIL, LONGEST_TAIL = 2, 1.25
 TRIAL_SPOTS_PATCHES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
 TRIALS, TRIAL_CONTRAST = 3, 60
@@ -61,15 +66,17 @@ def teach(
     resolution: int | None = None,
 ) -> AnomalyModel:
     sensitivity, good_names = checked_sensitivity(sensitivity), tuple(good)
-    examples = gather(data, good_names)
+    examples, goods = gather(data, good_names)
     with blas_on_one_core:
-        model = _teach(examples, layout, resolution, sensitivity, seed)
+        model = _teach(examples, goods, layout, resolution, sensitivity, seed)
     return replace(model, good_names=good_names)
 
 
-def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivity: float, seed: int) -> AnomalyModel:
+def _teach(
+    examples: Examples, goods: Examples, layout: Layout, resolution: int | None, sensitivity: float, seed: int
+) -> AnomalyModel:
     rng = np.random.default_rng(seed)
-    goods, bads = examples.only(lambda item: item.label is None), examples.only(lambda item: item.label is not None)
+    bads = examples.only(lambda item: item.label is not None)
     patcher = choose_patcher(goods, layout, resolution)
     zones = patcher.zone_patches
 
@@ -81,17 +88,18 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
 
     held = goods.evenly(max(LOOKS, HELD_PATCHES // int(np.prod(patcher.grid))))
     features = np.array([each.astype(np.float16) for each in held.map(describe, "Learning good parts")])
-    folds = rng.permutation(len(held)) % FOLDS
+    folds = deal_folds(held.items, FOLDS, rng)
 
-    def leave_out(fold: int | None) -> tuple[Bank, Numbers]:
+    def leave_out(fold: int | None) -> tuple[Bank, list[tuple[Numbers, float]]]:
         bank = Bank.learn(features if fold is None else features[folds != fold])
-        return bank, np.array([strengths_of(bank.residuals(each), NO_FLAWS) for each in features[folds == fold]])
+        left_out = map(bank.residuals, features[folds == fold])
+        return bank, [(strengths_of(each, NO_FLAWS), common_level(each, zones)) for each in left_out]
 
     # A first round finds the suspects, which must stay out of the bank: it would learn their flaws as good.
     *rounds, (bank, _) = track(in_parallel(leave_out, [*range(FOLDS), None]), "Calibrating", FOLDS + 1)
-    strengths = np.empty((len(held), len(zones)))
+    strengths, commons = np.empty((len(held), len(zones))), np.empty(len(held))
     for fold, (_, left_out) in enumerate(rounds):
-        strengths[folds == fold] = left_out
+        strengths[folds == fold], commons[folds == fold] = zip(*left_out, strict=True)
     suspect = _suspects(strengths)
     if suspect.any():
         bank = Bank.learn(features[~suspect])
@@ -103,8 +111,9 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
             lambda n: strengths_of(rounds[folds[n]][0].residuals(features[n]), known), range(len(held))
         )
         strengths = np.array(list(scored))
-    in_bank = frozenset(held.items)
-    further = goods.only(lambda item: item not in in_bank)
+    take_of = dict(zip(goods.items, find_takes(goods.items).tolist(), strict=True))
+    in_bank = {take_of[item] for item in held.items}
+    further = goods.only(lambda item: take_of[item] not in in_bank)
     if further:
         scored = further.map(lambda frame: strengths_of(bank.residuals(describe(frame)), known), "Checking the rest")
         strengths = np.vstack([strengths, *scored])
@@ -112,7 +121,10 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
 
     calibration = _calibrate(strengths[~suspect], strengths[suspect], bad_strengths)
     sound = replace(held, items=tuple(item for item, odd in zip(held.items, suspect, strict=False) if not odd))
-    shown = sound.evenly(LOOKS)
+    shown, size = sound.evenly(LOOKS), goods.usual_size
+    pages, grains = zip(
+        *in_parallel(lambda f: (album_page(f.pixels), grain_at(f.pixels, size)), shown.frames()), strict=True
+    )
     model = AnomalyModel(
         layout=layout,
         teaching=Teaching(),
@@ -120,12 +132,11 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
         bank=bank,
         known=known,
         calibration=calibration,
-        album=Album(
-            tuple(item.path.name for item in shown.items),
-            tuple(in_parallel(lambda frame: album_page(frame.pixels), shown.frames())),
-        ),
-        taught_size=goods.usual_size,
+        album=Album(tuple(item.path.name for item in shown.items), pages),
+        taught_size=size,
         sensitivity=sensitivity,
+        most_common=COMMON_MARGIN * float(commons[~suspect[: len(held)]].max()),
+        least_grain=min(grains, key=lambda each: each[0] / max(each[1], 1)),
     )
 
     # Trial spots go on typical good pictures, judged by a bank that has not seen them.
@@ -135,12 +146,20 @@ def _teach(examples: Examples, layout: Layout, resolution: int | None, sensitivi
     names = [item.name for item in (*held.items, *further.items)]
     summary = [
         *_summarise(model, calibration.scores(strengths[~suspect]), calibration.scores(bad_strengths), bads, smallest),
+        *_sameness(goods, len(examples) - len(bads)),
         *listed(
             "Suspect, and left out. If these are good, expect that many more false rejects",
             [names[n] for n in np.flatnonzero(suspect)],
         ),
     ]
     return replace(model, teaching=Teaching.of(examples, summary))
+
+
+def _sameness(goods: Examples, given: int) -> Iterator[str]:
+    if len(goods) < given:
+        yield f"{given - len(goods)} more good pictures are near twins of these, and were not needed."
+    if hardly_differ(goods.items):
+        yield "The good pictures hardly differ. If they are of one part, that rate holds for it alone; add other parts."
 
 
 def _suspects(strengths: Numbers) -> NDArray[np.bool_]:
@@ -150,7 +169,7 @@ def _suspects(strengths: Numbers) -> NDArray[np.bool_]:
 
 
 def _learn_flaws(bads: Examples, patcher: Patcher, bank: Bank) -> tuple[KnownFlaws, Numbers]:
-    """The known flaws, and each bad picture's strengths as judged without its own."""
+    """The known flaws, and each bad picture's strengths as judged without those of its own take."""
     zones = patcher.zone_patches
 
     def residuals_of(frame: Frame) -> Floats:
@@ -165,9 +184,9 @@ def _learn_flaws(bads: Examples, patcher: Patcher, bank: Bank) -> tuple[KnownFla
     kept = bads.evenly(MOST_KNOWN)
     directions = np.array(list(kept.map(direction, "Learning bad parts")))
     known = KnownFlaws(directions, tuple(item.label or "" for item in kept.items))
-    strengths = []
-    for number, residuals in enumerate(kept.map(residuals_of, "Checking bad parts")):
-        others = KnownFlaws(np.delete(directions, number, axis=0), known.names[:number] + known.names[number + 1 :])
+    strengths, takes = [], find_takes(kept.items)
+    for take, residuals in zip(takes, kept.map(residuals_of, "Checking bad parts"), strict=True):
+        others = KnownFlaws(directions[takes != take], tuple(compress(known.names, takes != take)))
         strengths.append(zone_strengths(flaw_map(residuals, others, zones), zones))
     return known, np.array(strengths)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from roundsman.datasets.examples import Example, Examples
 from roundsman.datasets.folders import class_folders, is_good, without_files
+from roundsman.datasets.takes import find_takes, in_runs
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels
 from roundsman.frames.health import unusable
@@ -21,7 +22,7 @@ from roundsman.inspections.classify.model import far_larger
 from roundsman.inspections.classify.tiles import tile_grid
 
 LEAST_PICTURES = 2
-RUNS = 5  # of frames in a row, into which a class's only video is cut
+RUNS = 5  # of frames in a row, into which a class's only take is cut
 CLEAN_TILES = 1200  # cut from large pictures of clean strip, in all
 
 
@@ -55,11 +56,15 @@ class Lesson:
     def labels(self) -> Indices:
         return np.array([self.classes.index(item.label or "") for _, item, _ in self._sources])
 
+    @cached_property
+    def _takes(self) -> Indices:
+        return find_takes(self.examples.items)
+
     def groups(self, copies: Indices) -> Indices:
-        """Which pieces are left out as one: copies, a video's frames, and a stretch of strip, whose tiles overlap."""
+        """Which pieces are left out as one: copies, a take, and a stretch of strip, whose tiles overlap."""
         reach = 4 * max(self.size)
-        first: dict[object, int] = {}
-        takes = np.array([first.setdefault(i.path if i.filmed else i, n) for n, (_, i, _) in enumerate(self._sources)])
+        numbers = np.array([number for number, *_ in self._sources])
+        takes = np.searchsorted(numbers, self._takes[numbers])  # the first piece of each one's take
         places = [
             (take, (box.x0 + box.y0) // reach) if box else (-1, -1)
             for take, (*_, box) in zip(takes, self._sources, strict=True)
@@ -69,7 +74,7 @@ class Lesson:
         for label in range(len(self.classes)):  # a class that is all one group could never be left out in part
             if len(np.unique(groups[self.labels == label])) < LEAST_PICTURES:
                 own = np.flatnonzero(self.labels == label)
-                groups[own] = own[np.arange(len(own)) * min(len(own), RUNS) // len(own)]
+                groups[own] = own[in_runs([self._sources[number][1] for number in own], RUNS)]
         return groups
 
     @property
@@ -83,9 +88,10 @@ class Lesson:
         if self.cuts:
             lines.append(f"Large pictures of a passing class were cut into tiles of {self.size[0]} x {self.size[1]}.")
         for name in self.classes:
-            own = [item for item in self.examples.items if item.label == name]
-            if own[0].filmed and len({item.path for item in own}) == 1:
-                lines.append(f"All of '{name}' is one video, so its accuracy holds only for that take; add another.")
+            own = [number for number, item in enumerate(self.examples.items) if item.label == name]
+            if own[1:] and len(set(self._takes[own])) == 1:
+                take = "video" if self.examples.items[own[0]].filmed else "run of near twins"
+                lines.append(f"All of '{name}' is one {take}, so its accuracy holds only for that take; add another.")
         return lines
 
     def what_passes(self) -> str:
