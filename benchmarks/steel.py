@@ -21,7 +21,7 @@ from benchmarks.harness import (
 from roundsman.datasets.folders import class_folders
 from roundsman.frames import find_files, read_frame, resize
 from roundsman.progress import in_parallel, thread_count
-from roundsman.scenes.steel import DEFECTS, SIDE, render_strip, write_steel
+from roundsman.scenes.steel import DEFECTS, SIDE, render_steel, render_strip, write_steel
 
 SPLITS = 10
 OTHER_SUBJECTS = ("gauges/ptz_outdoor", "parts/transistor/test", "parts/painted_plate/test", "leaks/spills/wet")
@@ -59,6 +59,29 @@ def accuracy(data: Path, scratch: Path) -> None:
             backbones.add(model.backbone)
         shares = (np.mean(whole), min(whole), np.mean(even), np.mean(refused))
         row(count, ", ".join(sorted(backbones)), *(f"{share:.2%}" for share in shares))
+
+
+def look_alikes(data: Path, scratch: Path) -> None:
+    """Each class in turn is called good, and the next is not taught. Only even-numbered files are inspected."""
+    columns = ("Good pictures that pass", "An untaught defect passes", "Another texture passes", "Or is named a defect")
+    heading("NEU with a passing class", "Pictures a class", *columns)
+    rng, classes = np.random.default_rng(20), class_folders(data / "steel/neu/images")
+    names, commutators = list(classes), find_files(data / "parts/commutator/test/good")[:20]
+    others = [render_steel(rng, label) for label in ("good", *DEFECTS) * 4]
+    others += [resize(grey[: grey.shape[1]], SIDE, SIDE) for grey in (read_frame(path).grey for path in commutators)]
+    for count in (100, 10, 5):
+        verdicts = [[], [], []]
+        for good, untaught in zip(names, np.roll(names, -1), strict=True):
+            folder, halves = scratch / f"{good}-{count}", {}
+            for name, files in classes.items():
+                halves[name] = [[f for f in files if int(f.stem.rpartition("_")[2]) % 2 == odd] for odd in (0, 1)]
+                if name != untaught:
+                    link_files(rng.permutation(halves[name][1])[:count], folder / name)
+            model = roundsman.teach("classify", folder, good=[good])
+            for each, pictures in zip(verdicts, (halves[good][0][::3], halves[untaught][0][::3], others), strict=True):
+                each += [result.verdict for result in in_parallel(model.inspect, pictures)]
+        counts = [(each, "pass") for each in verdicts] + [(verdicts[2], "fail")]
+        row(count, *(f"{each.count(verdict)} of {len(each)}" for each, verdict in counts))
 
 
 def strips(scratch: Path) -> None:
@@ -136,6 +159,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         if not arguments.timing:
             accuracy(arguments.data.resolve(), Path(temporary))
+            look_alikes(arguments.data.resolve(), Path(temporary))
             strips(Path(temporary))
         if not arguments.accuracy:
             timing(arguments.data.resolve(), Path(temporary))

@@ -7,6 +7,8 @@ from PIL import Image
 
 import roundsman
 from roundsman.frames import find_files, read_frame, resize
+from roundsman.inspections.classify.head import fit_head
+from roundsman.inspections.classify.model import choose
 from roundsman.scenes.panel import ZONES, render_panel, write_panels
 from roundsman.scenes.steel import render_steel, render_strip, write_steel
 
@@ -190,3 +192,32 @@ def test_neu_from_ten_pictures_a_class(shared_data, tmp_path):
         test += find_files(folder)[5::10]
     model = roundsman.teach("classify", tmp_path)
     assert np.mean([model.inspect(path).label == path.parent.name for path in test]) > 0.97
+
+
+def test_between_the_classes_a_picture_must_be_closer_to_pass_than_to_fail():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 8)
+    features = rng.normal(0, 1, (16, 400)).astype(np.float32)
+    features[labels == 1, :100] += 2
+    head = fit_head(features, labels, np.arange(16), use=np.ones(16, np.bool_), margin=1.42, seed=0).head
+    good = rng.normal(0, 1, (20, 400)).astype(np.float32)
+    foreign = 1.3 * good + np.float32(0.7) * (np.arange(400) < 100)
+
+    def answers(pictures, passing):
+        return [choose(head, each, np.array(passing), 0)[0] for each in head.distances(pictures)]
+
+    assert answers(good, [True, False]) == [0] * 20
+    assert answers(foreign, [False, False]).count(0) >= 10
+    assert answers(foreign, [True, False]).count(0) <= 3
+
+
+def test_bursts_are_left_out_together_so_that_new_pictures_stay_familiar(tmp_path, steel):
+    rng = np.random.default_rng(4)
+    for label in ("good", "pits"):
+        (tmp_path / label).mkdir()
+        for part in range(6):
+            picture = render_steel(rng, label)
+            for shot in range(5):
+                noisy = cv2.add(picture, rng.integers(0, 3, picture.shape, np.uint8))
+                Image.fromarray(noisy).save(tmp_path / label / f"{part}-{shot}.png")
+    taught = roundsman.teach("classify", tmp_path)
+    assert sum(taught.inspect(render_steel(rng, each)).label == each for each in ("good", "pits") * 10) >= 18

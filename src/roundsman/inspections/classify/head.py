@@ -7,6 +7,7 @@ says when a picture is unlike anything taught.
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ FOLDS = 10
 SPREAD_FLOOR = 0.05  # of the median feature's deviation: a feature that never varied must not dominate when it does
 OWN_SCALE_COUNT = 10  # with this many pictures, a class's own usual distance counts as much as that of all classes
 OUTER_QUANTILE, OUTER_MARGIN = 0.95, 1.15  # a class of several looks keeps all of them familiar
+# The share of its limit that a passing class keeps at its border with a failing one, by its number of pictures. A
+# typical picture lies at half of the limit or less. Few pictures place the border badly, so they get less room there.
+UNCLEAR_COUNTS, UNCLEAR_SHARES = (10, 100), (0.5, 0.7)
 FAR = np.float32(1e30)
 
 
@@ -34,9 +38,15 @@ class Head:
     means: Floats  # whitened
     limits: Floats  # the squared distance past which a picture is unlike the class
     sharpness: Floats  # turns squared distances into log-odds
+    unclear: Floats  # the share of each limit that holds where another class is as near
 
     def distances(self, features: Floats) -> Floats:
         return squared_distances(whiten((features - self.centre) / self.scale, self.damping), self.means)
+
+    @cached_property
+    def separations(self) -> Floats:
+        """The squared distances between the classes."""
+        return squared_distances(self.means, self.means)
 
     def log_odds(self, distances: Floats) -> Floats:
         """Each class against the nearest one."""
@@ -51,10 +61,11 @@ class Head:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]], prefix: str, class_count: int) -> Head:
+        arrays = {f"{prefix}/unclear": np.ones_like(arrays[f"{prefix}/limits"])} | arrays  # which older files lack
         head = cls(**{each.name: arrays[f"{prefix}/{each.name}"] for each in fields(cls)})
         classes, features = head.means.shape
         shapes = np.arange(class_count)[head.classes].shape, head.limits.shape, head.scale.shape, head.sharpness.shape
-        if shapes != ((classes,), (classes,), (features,), (1,)):
+        if shapes != ((classes,), (classes,), (features,), (1,)) or head.unclear.shape != (classes,):
             raise ValueError("the head's arrays do not fit together")
         return head
 
@@ -107,8 +118,18 @@ def _heads(features: Floats, columns: Indices, classes: Indices) -> list[Head]:
     standard = (features - centre) / scale
     means = np.stack([standard[columns == c].sum(axis=0) / max(int(n), 1) for c, n in enumerate(counts)])
     spread = Spread.of((standard - means[columns]) * np.sqrt(weights)[:, None])
+    unclear = np.interp(counts, UNCLEAR_COUNTS, UNCLEAR_SHARES).astype(np.float32)
     return [
-        Head(classes, centre, scale, damping, whiten(means, damping), np.full(len(classes), FAR), np.ones(1, "f4"))
+        Head(
+            classes,
+            centre,
+            scale,
+            damping,
+            whiten(means, damping),
+            np.full(len(classes), FAR),
+            np.ones(1, "f4"),
+            unclear,
+        )
         for damping in map(spread.damping, SHRINKAGES)
     ]
 

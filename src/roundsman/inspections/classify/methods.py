@@ -29,7 +29,9 @@ MOST_SHIFT, MOST_ZOOM = 0.08, 1.15
 MOST_GAIN, MOST_TINT = 1.15, 1.04  # of all channels together, and of each
 MOST_FAMILIAR = 2000  # pictures whose features say what is familiar
 FAMILIAR_MARGIN = 2.0  # of a class's usual distance
-VALIDATED_MARGIN = 1.25  # a network draws the pictures that it learnt from closer than new ones, so those set a floor
+# A network draws the pictures that it learnt from closer than new ones, so those set a floor: the lesser of these
+# margins over these quantiles. The first keeps one or two odd pictures from making everything familiar.
+VALIDATED_QUANTILES, VALIDATED_MARGINS = (0.95, 0.99), (1.5, 1.25)
 
 
 def teach(
@@ -143,7 +145,8 @@ def _evenly(numbers: Indices, labels: Indices) -> Indices:
 def _head(features: Floats, labels: Indices, groups: Indices, validated: NDArray[np.bool_], seed: int) -> Head:
     fit = fit_head(features, labels, groups, use=np.ones(len(labels), np.bool_), margin=FAMILIAR_MARGIN, seed=seed)
     furthest = (fit.held_out / fit.head.limits).min(axis=1)[validated]
-    fit.head.limits[:] *= max(1.0, VALIDATED_MARGIN**2 * np.quantile(furthest, 0.99) if len(furthest) else 1.0)
+    if len(furthest):
+        fit.head.limits[:] *= max(1.0, min(np.square(VALIDATED_MARGINS) * np.quantile(furthest, VALIDATED_QUANTILES)))
     return fit.head
 
 

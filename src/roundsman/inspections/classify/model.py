@@ -28,6 +28,7 @@ from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
 FAR_LARGER = 1.75  # past this, shrinking changes the size of a texture by more than a camera's mounting would
 FAR_SMALLER = 1 / 3
 NOISE_COHERENCE = 0.2
+CLEAR_LEAD = 0.5  # of the squared distance between two classes: the lead that a picture has halfway to their border
 HEAT_SIDE = 128
 HOT = 0.5  # of the peak: the part of a tile that its box keeps
 STRAY = 0.1  # of the main spot's weight: lighter spots are left outside the box
@@ -47,12 +48,21 @@ def fail_log_odds(log_odds: Floats, passing: NDArray[np.bool_]) -> Floats:
 
 
 def choose(head: Head, distances: Floats, passing: NDArray[np.bool_], threshold: float) -> tuple[int | None, Floats]:
-    """The head's column for one picture, or None if it is unlike that class; and every column's probability."""
+    """The head's column for one picture, or None if it is unlike that class; and every column's probability.
+
+    A foreign texture or an untaught defect mostly lies between the classes, and far from each. So a picture that is
+    about as near to a failing class must be closer to the passing one, to pass.
+    """
     log_odds = head.log_odds(distances)
     column = int(log_odds.argmax())
     if threshold and not passing[column] and fail_log_odds(log_odds, passing) <= threshold:
         column = int(np.where(passing, log_odds, -np.inf).argmax())
-    return (column if distances[column] <= head.limits[column] else None), probabilities(log_odds)
+    limit = head.limits[column]
+    if passing[column] and not passing.all():
+        rival = int(np.where(passing, np.inf, distances).argmin())
+        lead = distances[rival] - distances[column] + threshold / head.sharpness[0]
+        limit *= np.interp(lead, (0, CLEAR_LEAD * head.separations[column, rival]), (head.unclear[column], 1))
+    return (column if distances[column] <= limit else None), probabilities(log_odds)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,12 +15,16 @@ from roundsman.metrics.whitening import Floats
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TrainedClassifier(Classifier):
-    """The network names the class. The heads only say whether the picture is like any that was taught."""
+    """The network names the class. The heads only say whether the picture is like any that was taught.
+
+    To pass, it must be like a passing class.
+    """
 
     def _decide(self, pixels: Pixels, number: int, explain: bool) -> tuple[int | None, Floats, Floats | None]:
         features, (chances,) = self.network.run(self.views[number].cut(pixels))
-        head = self.heads[number]
-        return int(chances.argmax()) if (head.distances(features) <= head.limits).any() else None, chances, None
+        head, passing, column = self.heads[number], self._passing[number], int(chances.argmax())
+        like = head.distances(features)[0] <= head.limits
+        return column if like[passing | ~passing[column]].any() else None, chances, None
 
     def self_check(self) -> NDArray[Any]:
         features, (chances,) = self.network.run(self.example)
