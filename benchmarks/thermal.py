@@ -18,7 +18,7 @@ from roundsman.frames import find_files, read_frame
 from roundsman.geometry import Box, Boxes
 from roundsman.inspections.thermal.regions import in_box, two_clusters
 from roundsman.metrics.detection import Tally
-from roundsman.scenes.catenary import render_line, write_lines
+from roundsman.scenes.catenary import ZONES, render_line, write_lines
 
 SCENES = 200
 
@@ -114,6 +114,16 @@ def rendered(model: roundsman.Model) -> None:
         row(f"Mask IoU, {name}", f"{np.mean([each[name] for each in ious]):.3f}")
 
 
+def ambient() -> None:
+    """Each connector is sound, so no scene should fail."""
+    heading("The air's temperature, from the scene", "Scenes", "Within 2 K", "Pass", "Unknown", "Fail")
+    rng = np.random.default_rng(2000)
+    scenes = [render_line(rng, rises_k=(3, 4, 5), hot_backgrounds=False) for _ in range(SCENES // 2)]
+    results = [roundsman.read_thermal(scene.celsius, zones=ZONES) for scene in scenes]
+    right = sum(abs(result.ambient_c - scene.ambient_c) <= 2 for result, scene in zip(results, scenes, strict=True))
+    row(len(scenes), right, *(sum(r.verdict == verdict for r in results) for verdict in ("pass", "unknown", "fail")))
+
+
 def timing(model_path: Path, scratch: Path) -> None:
     frames = write_lines(scratch / "frames", 50, seed=7) / "images"
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -137,4 +147,5 @@ if __name__ == "__main__":
         if not saved.exists():
             roundsman.teach("detect", write_lines(Path(temporary) / "teach", 100, seed=1)).save(saved)
         rendered(roundsman.load(saved))
+        ambient()
         timing(saved, Path(temporary))

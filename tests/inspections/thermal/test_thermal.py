@@ -135,3 +135,29 @@ def test_the_command_reads_each_form_and_its_own_matrix(run, tmp_path):
 
 def test_a_model_of_ordinary_pictures_does_not_judge_temperatures(steel):
     assert "temperatures" in roundsman.load(steel / "steel.rmodel").inspect(wall()).reason
+
+
+@pytest.mark.parametrize("room_c", [-15, 2, 9])
+@pytest.mark.parametrize("side", [20, 60])
+def test_a_cold_room_is_not_taken_for_the_sky(room_c, side):
+    result = roundsman.read_thermal(wall((50, 30, side, 45), (55, 35, 10, 50)) + (room_c - 20))
+    assert (result.verdict, result.findings[0].grade) == ("fail", "monitor")
+    assert result.ambient_c == pytest.approx(room_c, abs=0.2)
+
+
+def test_a_cold_background_that_may_be_sky_or_wall_needs_the_ambient():
+    scene = wall((0, 90, 160, 42), (70, 100, 10, 47)) - 18  # a warm pipe along the bottom, or the ground
+    result = roundsman.read_thermal(scene)
+    assert (result.verdict, result.reason) == ("unknown", "the air may be at 24 °C or at 2 °C; give the ambient")
+    assert [roundsman.read_thermal(scene, ambient_c=air).verdict for air in (2, 24)] == ["fail", "pass"]
+
+
+def test_on_a_cold_day_neither_the_sky_nor_a_warm_transformer_is_the_air():
+    scene = line(ambient_c=-5).celsius
+    scene[250:440, 330:] += 30 - scene[250:440, 330:]
+    result = roundsman.read_thermal(scene)
+    assert (result.verdict, result.ambient_c) == ("fail", pytest.approx(-5, abs=1.5))
+
+
+def test_wires_against_nothing_but_sky_do_not_fail_for_being_warmer_than_it():
+    assert roundsman.read_thermal(line(ambient_c=0).celsius[100:300, 70:]).verdict != "fail"

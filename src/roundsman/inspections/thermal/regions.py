@@ -19,7 +19,6 @@ MARGIN = 0.35  # of a detector's box, added on each side, to see what runs on pa
 LEAST_FIT = 0.3  # IoU of a blob's box with the detector's
 HOT_SPOT_K = 3.0  # above ambient
 MOST_HOT_SPOTS, MOST_TRIES = 8, 24
-SKY_BELOW_C, SKY_GAP_K = 10.0, 10.0
 RIM_PX, AMPLE_CORE_PX = 2, 25
 BLEED_SPREADS = 6  # median deviations above the component's own temperature
 SQUARE = np.ones((3, 3), np.uint8)
@@ -161,13 +160,3 @@ def hot_spots(celsius: Celsius, watched: Mask, ambient_c: float) -> list[Region]
         taken |= blob
         left[blob] = -np.inf
     return regions or [Region.of(watched, whole)]
-
-
-def estimate_ambient(celsius: Celsius) -> float:
-    """The scene's median, less any clear sky, which reads far colder than the air."""
-    sample = celsius[:: 1 + len(celsius) // 160, :: 1 + celsius.shape[1] // 160].ravel()
-    sample = sample[sample <= np.quantile(sample, 0.98)]  # the hot spots themselves
-    level, gap = two_clusters(sample)
-    if gap > SKY_GAP_K and np.median(sample[sample <= level]) < SKY_BELOW_C:
-        return float(np.quantile(sample[sample > level], 0.35))
-    return float(np.median(sample))

@@ -17,10 +17,11 @@ from roundsman.frames.thermal.radiometry import Celsius, Thermogram
 from roundsman.geometry import Box, Layout, Zone
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.model import Model, inspect_picture
-from roundsman.inspections.thermal.doubts import MOST_UNREAD, coolest_ambient, frame_doubt
+from roundsman.inspections.thermal.ambient import Ambient, estimate_ambient
+from roundsman.inspections.thermal.doubts import MOST_UNREAD, frame_doubt
 from roundsman.inspections.thermal.grading import PASSING, Grading
 from roundsman.inspections.thermal.line import Line, centres, warm_blobs
-from roundsman.inspections.thermal.regions import Region, estimate_ambient, hot_spots, in_box, in_zone
+from roundsman.inspections.thermal.regions import Region, hot_spots, in_box, in_zone
 from roundsman.inspections.thermal.temperatures import Corrections, mend, with_emissivity
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
 
@@ -81,13 +82,14 @@ class ThermalSurvey:
         if isinstance(thermogram, str):
             return Result.unknown(thermogram)
         celsius = mend(thermogram.celsius)
+        given_c = self.ambient_c
         if self.ambient_zone:
             readings = thermogram.celsius[self.ambient_zone.mask(*frame.size)]
             if np.isnan(readings).mean() > MOST_UNREAD:
                 return Result.unknown(f"zone {self.ambient_zone.name}: many of its pixels have no reading")
-            ambient_c = float(np.nanmedian(readings))
-        else:
-            ambient_c = estimate_ambient(celsius) if self.ambient_c is None else self.ambient_c
+            given_c = float(np.nanmedian(readings))
+        ambient = estimate_ambient(celsius) if given_c is None else Ambient(given_c, given_c)
+        ambient_c = ambient.likely_c
         measured = [
             self._corrected(_measure(sought, region, celsius, thermogram), thermogram, ambient_c)
             for sought, region in self._locate(frame, celsius, ambient_c)
@@ -95,7 +97,7 @@ class ThermalSurvey:
         findings = sorted((self._graded(each, measured, ambient_c) for each in measured), key=_rank)
         # A hot spot is not an expected component: a speck that is neither the hottest nor failing is no finding.
         findings[1:] = [f for f in findings[1:] if f.label != HOT_SPOT or f.verdict is not Verdict.UNKNOWN]
-        findings = self._doubted(findings, thermogram, celsius, ambient_c)
+        findings = self._doubted(findings, thermogram, ambient)
 
         verdicts = [finding.verdict or Verdict.UNKNOWN for finding in findings]
         reasons = [
@@ -183,20 +185,17 @@ class ThermalSurvey:
         max_c, mean_c, min_c = corrected.round(2).tolist()
         return replace(finding, value=max_c, max_c=max_c, mean_c=mean_c, min_c=min_c)
 
-    def _doubted(
-        self, findings: list[Finding], thermogram: Thermogram, celsius: Celsius, ambient_c: float
-    ) -> list[Finding]:
+    def _doubted(self, findings: list[Finding], thermogram: Thermogram, ambient: Ambient) -> list[Finding]:
         """What fails stays failed. What passes must do so in a sound frame, and whichever the air's temperature is."""
         unsound = frame_doubt(thermogram, self.layout, searched=not (self.detector or self.layout.zones))
-        coolest_c = (
-            coolest_ambient(celsius, ambient_c) if self.ambient_c is None and not self.ambient_zone else ambient_c
+        unsure = (
+            f"the air may be at {ambient.likely_c:.0f} {UNIT} or at {ambient.coolest_c:.0f} {UNIT}; give the ambient"
         )
-        unsure = f"the air may be at {ambient_c:.0f} {UNIT}, or something hot may fill the view; give the ambient"
 
         def checked(finding: Finding) -> Finding:
             if finding.verdict is not Verdict.PASS or finding.value is None:
                 return finding
-            if not unsound and self.grading.grade(finding.value, coolest_c, None) in PASSING:
+            if not unsound and self.grading.grade(finding.value, ambient.coolest_c, None) in PASSING:
                 return finding
             return replace(finding, verdict=Verdict.UNKNOWN, grade=None, reason=unsound or unsure)
 
