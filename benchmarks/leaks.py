@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 import roundsman
 from benchmarks import leaks_crops
@@ -131,6 +132,22 @@ def overlaid(data: Path) -> None:
         row(case, *parts, describe_rate(sum(every), len(every)), alone[case])
 
 
+def floods(data: Path) -> None:
+    """Each clip is cut down to its zone, so that the view is all floor; the flood darkens all of it at once."""
+    darkenings = (0, 0.07, 0.15, 0.3)
+    heading("Nothing but floor in view: frames that pass", "Clip", *(f"Darkened by {each:.0%}" for each in darkenings))
+    for name in DRY_CLIPS:
+        dry = clip(data, name)
+        frames = [frame.pixels[dry.zone.slices] for frame, lit in zip(dry.frames, dry.lights_on, strict=True) if lit]
+        with tempfile.TemporaryDirectory() as scratch:
+            for number, pixels in enumerate(frames[:TAUGHT]):
+                Image.fromarray(pixels).save(f"{scratch}/{number}.png")
+            model = roundsman.teach("leak", scratch)
+        tried = frames[TAUGHT :: len(frames) // 40]
+        results = ([model.inspect((pixels * (1 - each)).astype(np.uint8)) for pixels in tried] for each in darkenings)
+        row(name, *(f"{sum(result.verdict is Verdict.PASS for result in each)} of {len(tried)}" for each in results))
+
+
 def _still_ms(model: LeakModel, frames: list[np.ndarray]) -> tuple[float, float]:
     """The median and the mean over a long still stretch; the mean takes in the frames that are inspected anyway."""
     watcher, times = model.watch(), []
@@ -175,7 +192,7 @@ def crops(data: Path) -> None:
         leaks_crops.measure(data / "leaks" / "spills", Path(scratch))
 
 
-PARTS = {"sequences": sequences, "overlaid": overlaid, "crops": crops, "timing": timing}
+PARTS = {"sequences": sequences, "overlaid": overlaid, "floods": floods, "crops": crops, "timing": timing}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import roundsman
 from roundsman import RoundsmanError
 from roundsman.scenes.noise import mottle
 
@@ -138,3 +139,35 @@ def test_a_leak_that_shrinks_is_reported_as_shrinking_and_then_clears(camera, sc
     assert finding.area_px == pytest.approx(scene.frame(leak=0.01).wet.sum(), rel=0.25)
     assert finding.growth_px_per_min < 0
     assert signs + camera.play(5) == "FFFFFF???.."
+
+
+@pytest.fixture(scope="module")
+def only_floor(scene):
+    """A view with no wall in it, darkened evenly."""
+    return lambda number, level=1.0: (scene.frame(number).pixels[100:] * level).astype(np.uint8)
+
+
+@pytest.mark.parametrize("zones", [None, {"middle": (0.3, 0.2, 0.7, 0.8)}], ids=["no zone", "floor around the zone"])
+def test_with_only_floor_in_view_an_even_flood_is_unknown_and_dusk_is_not(only_floor, write_frames, zones):
+    model = roundsman.teach("leak", write_frames(map(only_floor, range(3))), zones=zones)
+    assert "All of the view counts as floor" in model.summary
+    for level in (0.93, 0.7):
+        assert "a flood, or less light" in model.inspect(only_floor(9, level)).reason
+    camera = Camera(model, None)
+    levels = [1, 1, 0.93, 0.93, 1, 1.2, 1, *np.geomspace(1, 0.7, 20), 0.63, 0.63]
+    signs = "".join(camera.show(only_floor(number, level)) for number, level in enumerate(levels))
+    assert signs == "..??..." + "." * 20 + "??"
+
+
+def test_dim_light_that_was_taught_is_no_flood(only_floor, write_frames, tmp_path):
+    frames = [only_floor(number, level) for number, level in enumerate((1, 1, 1, 0.8))]
+    roundsman.teach("leak", write_frames(frames)).save(tmp_path / "floor.rmodel")
+    model = roundsman.load(tmp_path / "floor.rmodel")
+    assert [model.inspect(only_floor(9, level)).verdict for level in (0.8, 0.65)] == ["pass", "unknown"]
+
+
+def test_a_flood_that_the_camera_makes_up_for_by_its_exposure_does_not_pass(camera, scene):
+    pixels = scene.frame(20).pixels.astype(np.float32)
+    pixels[: int(0.3 * len(pixels))] *= 1.2
+    pixels[int(0.3 * len(pixels)) :] *= 0.92
+    assert camera.show(pixels.clip(0, 255).astype(np.uint8)) != "."

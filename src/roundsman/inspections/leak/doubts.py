@@ -7,17 +7,20 @@ from roundsman.frames.frame import Pixels, to_grey
 from roundsman.inspections.leak.compare import Floats, logarithm
 from roundsman.inspections.leak.view import Mask
 
-BLURRED = "the picture is far less sharp than the taught one: the lens is dirty, misted or out of focus"
 FLOODED = "much of the floor has darkened behind a sharp edge: a flood, or a hard shadow"
+DIMMED = "all of the floor has darkened, and nothing else is in view: a flood, or less light than was taught"
 
 EDGE_SPAN, EDGE_SHARE = 8, 0.05  # pixels of the cut; and the share of the dry floor's steps that count as its edges
 LEAST_EDGE = 0.06  # log brightness; a floor whose edges are fainter has only noise to compare
 LEAST_SHARPNESS = 0.3  # sound frames of the real clips keep about 0.9, and seldom under 0.4; puddles go at about 0.2
 FLOOD_DARKENING = 0.1  # log brightness
-STEADY = 0.1  # what the rest of the view may have changed by
+STEADY = 0.1  # what the rest of the view may have darkened by. It brightens when the camera makes up for a flood
 FLOODED_SHARE, DRY_SHARE = 0.4, 0.05  # the least of the floor, and of the whole view
 TWO_LEVELS = 2.0  # as much unchanged as half changed; lamps that switch give about 1, since light falls off slowly
 SHADE = 0.6  # of the floor's grey level: darker things move with the camera's tone curve
+EVEN_DARKENING = 0.04  # log brightness; the faintest water that is found elsewhere dims a floor by 0.06
+NOISE = 0.03  # log brightness: what sensor and compression add to a tenth of an overview
+UNLIKE_FLOOR = 0.1  # log brightness past the floor's own range
 
 
 def sharpness(cut: Pixels, dry: Pixels) -> float:
@@ -36,19 +39,41 @@ def sharpness(cut: Pixels, dry: Pixels) -> float:
     return min((fine / max(broad, 0.1) for fine, broad in pairs if fine is not None and broad is not None), default=1.0)
 
 
+def _change(now: Pixels, taught: Pixels) -> Floats:
+    return np.asarray(cv2.blur(logarithm(now) - logarithm(taught), (3, 3)), np.float32)
+
+
+def _telling(taught: Pixels, floor: Mask) -> Mask:
+    return np.asarray((taught >= SHADE * np.median(taught[floor])) & (taught < 245))
+
+
+def has_surroundings(taught: Pixels, floor: Mask) -> bool:
+    """Whether an overview shows walls or equipment, which a flood leaves dry. Outside the zones may be more floor."""
+    level = logarithm(np.asarray(cv2.medianBlur(taught, 5), np.uint8))
+    low, high = np.quantile(level[floor], (0.1, 0.9))
+    unlike = (level < low - UNLIKE_FLOOR) | (level > high + UNLIKE_FLOOR)
+    return bool(np.mean(unlike & ~floor & _telling(taught, floor)) >= DRY_SHARE)
+
+
+def darkening(now: Pixels, taught: Pixels, floor: Mask) -> float:
+    """How much nearly all of an overview has darkened by, in log brightness. Lamps that go out leave some as it was."""
+    change = _change(now, taught)[_telling(taught, floor)]
+    return -float(np.max(np.quantile(change, (0.5, 0.9)) - (0, NOISE))) if change.size else 0.0
+
+
 def darkened_alone(now: Pixels, taught: Pixels, floor: Mask) -> bool:
     """Whether the floor has darkened evenly while some of the view has not at all, with little in between.
 
     A flood from wall to wall has no edge of its own, so only the walls tell it from dimmer light. These are overviews.
     """
-    change = cv2.blur(logarithm(now) - logarithm(taught), (3, 3))
+    change = _change(now, taught)
     if not floor.any() or np.mean(change[floor] < -FLOOD_DARKENING / 2) < FLOODED_SHARE:
         return False
-    telling = (taught >= SHADE * np.median(taught[floor])) & (taught < 245)
+    telling = _telling(taught, floor)
     if not (floor & telling).any():
         return False
     dark, rest = np.quantile(change[floor & telling], FLOODED_SHARE), np.quantile(change[telling], 1 - DRY_SHARE)
-    if rest - dark < FLOOD_DARKENING or abs(rest) > STEADY:
+    if rest - dark < FLOOD_DARKENING or rest < -STEADY:
         return False
     level = (change[telling] - dark) / (rest - dark)
     return bool(np.mean(np.abs(level - 1) < 1 / 4) > TWO_LEVELS * np.mean((level > 1 / 3) & (level < 3 / 4)))

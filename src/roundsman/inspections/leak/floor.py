@@ -1,5 +1,6 @@
 """The taught floor, and what one frame shows of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,10 +10,19 @@ import numpy as np
 from roundsman.frames import Frame
 from roundsman.frames.alignment import Alignment, Matrix
 from roundsman.frames.frame import Pixels, resize, to_grey
-from roundsman.frames.health import unusable
+from roundsman.frames.health import BLURRED, unusable
 from roundsman.inspections.leak import compare, puddles
 from roundsman.inspections.leak.compare import Floats
-from roundsman.inspections.leak.doubts import BLURRED, FLOODED, LEAST_SHARPNESS, darkened_alone, sharpness
+from roundsman.inspections.leak.doubts import (
+    DIMMED,
+    EVEN_DARKENING,
+    FLOODED,
+    LEAST_SHARPNESS,
+    darkened_alone,
+    darkening,
+    has_surroundings,
+    sharpness,
+)
 from roundsman.inspections.leak.pools import may_be_flooded, with_pools
 from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
 from roundsman.inspections.leak.puddles import Puddle
@@ -49,6 +59,7 @@ class Sighting:
     grey: bool
     moved: bool
     watched: Mask
+    darkening: float = 0.0  # of the whole view, where that is all floor
 
     @cached_property
     def change(self) -> Floats:
@@ -100,9 +111,13 @@ class Floor:
     looks: tuple[Look, ...]
     reader: Reader = field(default_factory=Reader.shipped)
     stains: Mask | None = None  # places that looked wet in several of the dry frames
+    dimmest: float = 0.0  # the most `darkening` among the dry frames
 
-    def sight(self, frame: Frame, cut: Pixels | None = None) -> Sighting | str:
-        """What a frame shows of the floor, or why it shows nothing. `cut` saves cutting it again."""
+    def sight(self, frame: Frame, cut: Pixels | None = None, *, dusk: float = 0.0) -> Sighting | str:
+        """What a frame shows of the floor, or why it shows nothing.
+
+        `cut` saves cutting it again. `dusk` is a darkening that is known to be the light's.
+        """
         if frame.width < LEAST_DETAIL * self.view.cut_size[0] * self.view.size[0] / self.view.box.width:
             return "at {} x {} the picture is too small to show a puddle".format(*frame.size)
         if not self.view.has_shape_of(frame.size):
@@ -125,7 +140,24 @@ class Floor:
         seen = seen if pose.motion is None else Alignment(pose.motion[:2], 1).undo(seen)
         if darkened_alone(seen, landmarks.taught, self._in_overview):
             return replace(sighting, doubts=dict.fromkeys(self.view.zones, FLOODED) | sighting.doubts)
+        if self.fills_view:
+            sighting = replace(sighting, darkening=darkening(seen, landmarks.taught, self._in_overview))
+            if sighting.darkening > max(self.dimmest, dusk) + EVEN_DARKENING:
+                return replace(sighting, doubts=dict.fromkeys(self.view.zones, DIMMED) | sighting.doubts)
         return sighting
+
+    @cached_property
+    def fills_view(self) -> bool:
+        """Whether a flood could cover all that is in view, and so look like dimmer light."""
+        floor = self._in_overview
+        return bool(floor.any()) and not any(has_surroundings(look.landmarks.taught, floor) for look in self.looks)
+
+    def with_dimmest(self, cuts_and_overviews: Iterable[tuple[Pixels, Pixels]]) -> "Floor":
+        """This floor, knowing how dim its dry frames were."""
+        if not self.fills_view:
+            return self
+        taught = ((seen, self.nearest_look(cut).landmarks.taught) for cut, seen in cuts_and_overviews)
+        return replace(self, dimmest=max(0.0, *(darkening(*pair, self._in_overview) for pair in taught)))
 
     @cached_property
     def _in_overview(self) -> Mask:

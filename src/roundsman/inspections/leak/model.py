@@ -23,7 +23,7 @@ from roundsman.inspections.leak.reader import Reader
 from roundsman.inspections.leak.view import View
 from roundsman.inspections.leak.watcher import LeakWatcher
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored, stored_box, stored_size
+from roundsman.inspections.modelfile import Contents, Stored, stored_box, stored_number, stored_size
 from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.result import Result
 
@@ -71,7 +71,8 @@ class LeakModel(Model):
         }
         if self.floor.stains is not None:
             arrays["stains"] = self.floor.stains
-        return Contents({"size": view.size, "box": view.box}, arrays, {"floor": reader.network.graph})
+        settings = {"size": view.size, "box": view.box, "dimmest": self.floor.dimmest}
+        return Contents(settings, arrays, {"floor": reader.network.graph})
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
@@ -83,5 +84,5 @@ class LeakModel(Model):
         looks = tuple(Look(cut, Landmarks(seen)) for cut, seen in zip(cuts, arrays["overviews"], strict=True))
         reader = Reader(open_network(stored.contents.graphs["floor"]), arrays["head"], arrays["liquids"])
         stains = arrays["stains"].reshape(view.watched.shape) if "stains" in arrays else None
-        floor = Floor(view, looks, reader, stains)
+        floor = Floor(view, looks, reader, stains, stored_number(settings.get("dimmest", 0), 0))
         return cls(layout=stored.layout, teaching=stored.teaching, floor=floor, tolerance=arrays["tolerance"])

@@ -48,9 +48,9 @@ def learn_tolerance(view: View, cuts: list[Pixels]) -> Floats:
     return floats(np.where(watched, tolerance, np.inf))
 
 
-def is_unchanged(now: Floats, before: Floats, tolerance: Floats) -> bool:
+def is_unchanged(now: Floats, before: Floats, tolerance: Floats, most_drift: float) -> bool:
     change, drift = _change(now, before)
     # A puddle changes blocks that adjoin; noise changes one here and one there.
     changed = (change > tolerance).view(np.uint8)
     together = cv2.boxFilter(changed, -1, (5, 5), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    return drift < MOST_EXPOSURE_DRIFT and int(together.max()) <= MOST_BLOCKS
+    return drift < most_drift and int(together.max()) <= MOST_BLOCKS

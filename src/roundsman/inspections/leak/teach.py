@@ -110,6 +110,11 @@ def _summary(floor: Floor, dry_frames: int, wet: list[Shot], forecast: practice.
             f"{floor.stains[view.watched].mean():.1%} of the floor looked wet in several dry frames, and is taken for "
             "a stain: a leak there shows once it spreads past it."
         )
+    if floor.fills_view:
+        lines.append(
+            "All of the view counts as floor, so a sudden dimming is unknown, as it may be a flood. If there are walls "
+            "or equipment in view, mark the floor with a zone."
+        )
     if wet:
         found = sum(bool(floor.sight_cut(shot.cut).puddles) for shot in wet)
         lines.append(f"It finds the liquid in {found} of the {_counted(len(wet), 'wet picture')} that it learnt from.")
@@ -129,7 +134,7 @@ def teach(data: Path, *, layout: Layout, seed: int, held_out: Collection[Path] |
         log.warning("left out %s", note)
     rng = np.random.default_rng(seed)
     floor = replace(floor, reader=practice.fit(rng, floor, shots, list(wet.values())))
-    floor = replace(floor, stains=_stains(floor, shots))
+    floor = replace(floor, stains=_stains(floor, shots)).with_dimmest((s.cut, s.overview) for s in shots)
     summary = _summary(floor, len(shots), list(wet), practice.forecast(rng, floor))
     if notes:
         summary.append(f"Left out {_counted(len(notes), 'frame')}; the first is {notes[0]}.")

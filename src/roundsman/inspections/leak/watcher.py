@@ -11,6 +11,7 @@ from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame
 from roundsman.inspections.leak import stillness, tracks
 from roundsman.inspections.leak.compare import Floats
+from roundsman.inspections.leak.doubts import EVEN_DARKENING
 from roundsman.inspections.leak.findings import Spot, conclude
 from roundsman.inspections.leak.floor import Sighting
 from roundsman.inspections.leak.lately import Lately
@@ -48,6 +49,9 @@ class LeakWatcher(Watcher):
         self._last: tuple[Floats, tuple[int, int], float, Sighting] | None = None
         self._skipped = 0
         self._lately = Lately(model.floor)
+        # Daylight fades in small steps, and a flood comes in one. To tell them apart, each small step is looked at.
+        self._dusk = 0.0
+        self._most_drift = EVEN_DARKENING / 3 if model.floor.fills_view else stillness.MOST_EXPOSURE_DRIFT
         # Teaching again says anew what is dry, so another model's leaks do not carry over.
         if state is not None and state.get("floor") == model.fingerprint:
             try:
@@ -78,12 +82,14 @@ class LeakWatcher(Watcher):
         if self._last is not None and settled and self._skipped < MOST_SKIPPED_FRAMES:
             before, size, then_s, last = self._last
             recent = size == frame.size and 0 <= time_s - then_s < MOST_SKIPPED_S
-            if recent and stillness.is_unchanged(thumbnail, before, self.model.tolerance):
+            if recent and stillness.is_unchanged(thumbnail, before, self.model.tolerance, self._most_drift):
                 self._skipped += 1
                 return last
-        sighting = floor.sight(frame, cut)
+        sighting = floor.sight(frame, cut, dusk=self._dusk)
         if not isinstance(sighting, str):
             sighting = self._lately.review(sighting, all_clear=not self._tracks)
+            if not (sighting.doubts or self._tracks):
+                self._dusk = sighting.darkening
         self.frames_inspected, self._skipped = self.frames_inspected + 1, 0
         self._last = None if isinstance(sighting, str) else (thumbnail, frame.size, time_s, sighting)
         return sighting
