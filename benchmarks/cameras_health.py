@@ -88,13 +88,17 @@ def real(data: Path) -> Iterator[Footage]:
     yield "steel/neu", [read_frame(path) for path in find_files(data / "steel/neu/images")[::6]]
 
 
+def _objects(health: ViewHealth, frame: Frame) -> bool:
+    return bool(health.check(Shot(0, lambda: frame), frame) or health.doubt(frame))
+
+
 def measure(title: str, footage: Iterator[Footage]) -> None:
     totals: dict[str, np.ndarray] = {}
     rng = np.random.default_rng(0)
     for name, frames in footage:
         health, false = ViewHealth(0, own_view_check=False), 0
         for number, frame in enumerate(frames):
-            if health.check(Shot(number, lambda frame=frame: frame), frame):
+            if _objects(health, frame):
                 false += 1
             else:
                 health.learn(frame, 60.0 * number)
@@ -105,7 +109,7 @@ def measure(title: str, footage: Iterator[Footage]) -> None:
                 after = ViewHealth(0, health.state, own_view_check=False)
                 start = trial * (len(frames) - BLURRED_FRAMES) // TRIALS
                 spoilt = (spoil(frame, fault, trial, rng) for frame in frames[start : start + BLURRED_FRAMES])
-                caught[-1] += bool([after.check(Shot(0, lambda f=f: f), f) for f in spoilt][-1])
+                caught[-1] += [_objects(after, frame) for frame in spoilt][-1]
         fixed = bool(health.state["view"]["looks"])
         totals[name] = totals.get(name, 0) + np.array([1, fixed, false, len(frames), *caught])
     heading(title, "Footage", "Taken for a fixed view", "False alarms", *(f.__name__.capitalize() for f in FAULTS))

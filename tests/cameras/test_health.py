@@ -1,14 +1,19 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
+import roundsman
 from roundsman.cameras.camera import Shot
 from roundsman.cameras.health import ViewHealth
 from roundsman.frames import read_frame
+from roundsman.frames.pictures import to_jpeg
 from roundsman.scenes import catenary, panel, steel
 from roundsman.scenes.floor import FloorScene
+from tests.hostile.test_frames import RELEASED
+from tests.served import Running, login, write_site
 
 FLOOR = FloorScene(7)
 
@@ -143,3 +148,15 @@ def test_thermal_views():
 def test_any_size_is_taken(shape):
     rng = np.random.default_rng(0)
     Point(*(rng.integers(0, 255, shape, np.uint8) for _ in range(7)))
+
+
+def test_a_detector_that_finds_nothing_on_a_covered_strip_does_not_pass(tmp_path, cameras):
+    rng, detector = np.random.default_rng(7), roundsman.load(RELEASED / "detect.rmodel")
+    replace(detector, familiarity=None, threshold=1.0).save(tmp_path / "blind.rmodel")
+    strip = [steel.render_steel(rng, "good") for _ in range(9)]
+    camera = cameras.add("strip", [to_jpeg(each, 92) for each in strip])
+    point = {"camera": "strip", "model": str(tmp_path / "blind.rmodel")}
+    with Running(write_site(tmp_path / "site", cameras={"strip": login(camera)}, points={"strip": point})) as site:
+        assert {site.post("/points/strip/trigger")["verdict"] for _ in strip} == {"pass"}
+        camera.pictures = [to_jpeg(rag(strip[0]), 92)]
+        assert "covered" in site.post("/points/strip/trigger")["reason"]

@@ -47,6 +47,10 @@ class ViewHealth:
         frozen = self._frozen(shot, frame)
         return _empty(frame) or frozen or self._reshaped(shot, frame) or self._changed(frame)
 
+    def doubt(self, frame: Frame) -> str | None:
+        """Why finding nothing in this frame is no pass, though it was sound enough to be judged."""
+        return Change.COVERED.value if self._usual and self._usual.is_bare(Glance.at(frame)) else None
+
     def learn(self, frame: Frame, time: float) -> None:
         """To be called after a frame has been checked, and has passed."""
         usual = self._usual

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.frames.glance import GRID, SIZE, Glance
+from roundsman.frames.glance import GRID, LEAST_DETAIL, SIZE, Glance
 
 Tiles = NDArray[np.bool_]
 
@@ -25,6 +25,7 @@ FOUND_ELSEWHERE = (0.45, 0.2)  # a shift must explain this share of them, and th
 MOST_SHIFT = 0.025  # of the picture, or twice the play that was seen while learning
 BLURRED = 0.6  # of the usual sharpness
 FLAT = 0.4  # of the usual contrast
+BARE = 0.5  # of the least texture. Clean steel varies down to 0.7, and a cover leaves about 0.3 of that
 OTHER_LIGHT = 0.65  # a passing frame with fewer landmarks in place is worth keeping as a further look
 MOST_LOOKS = 4
 SMOOTHER = 0.75  # of the usual grain. A large, soft defect lowers the sharpness too, but leaves the grain
@@ -48,6 +49,7 @@ class UsualView:
     looks: tuple[Glance, ...]  # the view in different light; none if it is not a fixed one
     landmarks: Tiles  # the tiles that stayed the same while learning
     most_shift: float
+    texture: float  # the least that was seen
 
     @classmethod
     def learn(cls, glances: Sequence[Glance], *, of_parts: bool) -> UsualView:
@@ -66,7 +68,12 @@ class UsualView:
         )
         grain = round(min(each.grain for each in glances), 1)
         play = max(by for _, by in aligned)
-        return cls(round(float(low + middle) / 2, 3), grain, looks, landmarks, round(max(MOST_SHIFT, 2 * play), 3))
+        most_shift, texture = round(max(MOST_SHIFT, 2 * play), 3), round(min(each.texture for each in glances), 4)
+        return cls(round(float(low + middle) / 2, 3), grain, looks, landmarks, most_shift, texture)
+
+    def is_bare(self, glance: Glance) -> bool:
+        """Whether a view with no landmarks has lost the texture of its parts: they are absent, or it is covered."""
+        return not self.looks and glance.texture < min(BARE * self.texture, LEAST_DETAIL)
 
     def change_in(self, glance: Glance, *, of_parts: bool) -> Change | None:
         blurred = Change.BLURRED if glance.sharpness < BLURRED * self.sharpness else None
@@ -109,6 +116,7 @@ class UsualView:
             "looks": [base64.b64encode(zlib.compress(look.thumbnail.tobytes())).decode() for look in self.looks],
             "landmarks": np.packbits(self.landmarks).tobytes().hex(),
             "most_shift": self.most_shift,
+            "texture": self.texture,
         }
 
     @classmethod
@@ -116,7 +124,8 @@ class UsualView:
         thumbnails = [np.frombuffer(zlib.decompress(base64.b64decode(look)), np.uint8) for look in state["looks"]]
         landmarks = np.unpackbits(np.frombuffer(bytes.fromhex(state["landmarks"]), np.uint8)).reshape(RIM.shape) > 0
         looks = tuple(Glance.of(each.reshape(SIZE[::-1])) for each in thumbnails)
-        return cls(float(state["sharpness"]), float(state["grain"]), looks, landmarks, float(state["most_shift"]))
+        most_shift, texture = float(state["most_shift"]), float(state.get("texture", 0))
+        return cls(float(state["sharpness"]), float(state["grain"]), looks, landmarks, most_shift, texture)
 
     def _share(self, tiles: Tiles) -> float:
         return np.count_nonzero(tiles & self.landmarks) / np.count_nonzero(self.landmarks)

@@ -199,7 +199,11 @@ class PointWatcher:
         if cause:
             return self._judge.pass_over(occasion, frame, cause)
         judge = self._judge if is_part or self._judge.kind not in COSTLY_KINDS else self._unchanged
-        return judge.judge(frame, occasion)
+        judged = judge.judge(frame, occasion)
+        found_nothing = self._judge.kind == "detect" and judged.result.verdict is Verdict.PASS
+        if found_nothing and (cause := self._health.doubt(frame)):
+            return self._judge.pass_over(occasion, frame, cause)
+        return judged
 
     def _chart(self, record: Record, is_part: bool) -> None:
         """Unless asked, only parts: scheduled frames may all be of one thing, and then they say nothing of a spread."""
