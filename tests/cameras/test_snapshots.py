@@ -41,7 +41,7 @@ def http(status, headers="", body=b""):
 
 @pytest.mark.parametrize("auth", ["digest", "digest-sha256", "basic"])
 def test_after_one_challenge_a_frame_is_one_request(add, connect, jpegs, auth):
-    simulated = add(auth=auth, password="p@ss:/wörd #1")
+    simulated = add(auth=auth, password="p@ss:/wörd #1", opaque="")
     camera = connect(simulated.url.replace("//", "//viewer:p@ss:/wörd #1@"))
     assert [camera.fetch().data for _ in range(4)] == jpegs
     assert simulated.requests == 5

@@ -25,6 +25,7 @@ class SimulatedCamera:
     username: str = "viewer"
     password: str = field(default_factory=lambda: secrets.token_urlsafe(9), repr=False)
     auth: Literal["digest", "digest-sha256", "basic"] | None = "digest"
+    opaque: str = "5f3a"  # Digest wants it back, even if it is empty
     fault: Fault | None = None
     turret: Turret | None = None
     temperature_bytes: Literal[2, 4] = 4
@@ -70,7 +71,9 @@ class SimulatedCamera:
         if self.auth == "basic":
             return 'Basic realm="IP Camera"'
         algorithm = "SHA-256" if self.auth == "digest-sha256" else "MD5"
-        return f'Digest qop="auth", realm="IP Camera", nonce="{self.nonce}", opaque="", algorithm={algorithm}'
+        return (
+            f'Digest qop="auth", realm="IP Camera", nonce="{self.nonce}", opaque="{self.opaque}", algorithm={algorithm}'
+        )
 
     def frame(self) -> tuple[str, bytes]:
         """The content type and body of the next frame."""
@@ -103,7 +106,9 @@ class SimulatedCamera:
 
         secret, asked = digest(self.username, "IP Camera", self.password), digest(method, path)
         right = digest(secret, self.nonce, given.get("nc", ""), given.get("cnonce", ""), "auth", asked)
-        return self.count_login((given.get("response"), given.get("uri"), given.get("opaque")) == (right, path, ""))
+        return self.count_login(
+            (given.get("response"), given.get("uri"), given.get("opaque")) == (right, path, self.opaque)
+        )
 
     def count_login(self, right: bool) -> bool:
         """Whether to let in one whose password was, or was not, right."""
