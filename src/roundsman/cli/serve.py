@@ -64,9 +64,10 @@ def run_server(start: Callable[[ExitStack], tuple[Listener, ASGIApp, str]]) -> N
         with ExitStack() as stack:
             with step("Starting"):
                 listener, app, words = start(stack)
-            with until_stopped():
+            server = listener.server(app)
+            with until_stopped(partial(setattr, server, "should_exit", True)):
                 print(words, flush=True)
-                listener.server(app).run([listener.socket])
+                server.run([listener.socket])
     finally:  # a request that was given up on may still be in OpenCV, and ending Python under it aborts the process
         deadline = time.monotonic() + LAST_THREADS_S
         for thread in set(threading.enumerate()) - earlier:

@@ -31,12 +31,17 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def until_stopped() -> Iterator[None]:
-    """For what runs until it is stopped: the block ends, and all that follows has its time. Another Ctrl-C is final."""
+def until_stopped(ask_to_end: Callable[[], None] | None = None) -> Iterator[None]:
+    """For what runs until it is stopped: the block is asked to end, or else is left, and what follows has its time.
+
+    Another Ctrl-C is final.
+    """
 
     def stop(*_: object) -> None:
         _handle(lambda number, _: _die(number) if number == signal.SIGINT else None)
-        raise KeyboardInterrupt
+        if ask_to_end is None:
+            raise KeyboardInterrupt
+        ask_to_end()
 
     with suppress(KeyboardInterrupt):
         _handle(stop)
