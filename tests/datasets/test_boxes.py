@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from roundsman.datasets.boxes import read_box_set
+from roundsman.datasets.label_files import read_class_names, read_coco
 from roundsman.errors import RoundsmanError
 
 BOX = [20, 10, 60, 40]
@@ -110,3 +111,17 @@ def test_splits_keep_their_own_labels_though_names_repeat(tmp_path):
     assert [
         [found.classes[each.classes[0]] for each in found.split(split).truth] for split in (None, "val", "test")
     ] == [["a"], ["b"], ["c", "c"]]
+
+
+@pytest.mark.parametrize(("crowd", "kept"), [(0, 1), ("0", 1), (None, 1), (1, 0), ("1", 0), (True, 0)])
+def test_a_crowd_is_known_whether_written_as_a_number_or_as_text(tmp_path, crowd, kept):
+    box = {"image_id": "1", "category_id": "1", "bbox": ["1", "2", "3", "4"], "iscrowd": crowd}
+    names = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "clamp"}]}
+    put(tmp_path / "coco.json", json.dumps(names | {"annotations": [box]}))
+    assert read_coco(tmp_path / "coco.json")["a.jpg"].boxes == [("clamp", (1, 2, 4, 6))] * kept
+
+
+def test_a_slip_in_the_class_names_is_given_its_line(tmp_path):
+    put(tmp_path / "data.yaml", "names:\n\t0: clamp\n")
+    with pytest.raises(RoundsmanError, match="line 2: found character"):
+        read_class_names(tmp_path / "data.yaml")

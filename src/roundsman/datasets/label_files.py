@@ -42,6 +42,8 @@ def reading(path: Path, form: str, most_bytes: int = MAX_LABEL_BYTES) -> Iterato
         raise UnreadableError(str(path), "is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError, yaml.YAMLError) as error:
         detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0][:200]
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            detail = f"line {error.problem_mark.line + 1}: {error.problem}"
         raise UnreadableError(str(path), f"is not {form}: {detail}") from error
 
 
@@ -117,7 +119,7 @@ def read_coco(path: Path) -> dict[str, Labels]:
             labels = Labels(path, (width, height) if min(width, height) >= 1 else None, [])
             by_name[image["file_name"].replace("\\", "/")] = by_id[str(image["id"])] = labels
         for item in document["annotations"]:
-            if not item.get("iscrowd"):
+            if str(item.get("iscrowd")).lower() not in ("1", "1.0", "true"):  # some tools write "0" as text
                 x, y, width, height = map(_number, item["bbox"])
                 by_id[str(item["image_id"])].boxes.append(
                     (names[str(item["category_id"])], (x, y, x + width, y + height))
