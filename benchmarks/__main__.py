@@ -15,6 +15,7 @@ JOBS = (
     "detect",
     "methods",
     "interfaces",
+    "install",
     "cameras",
     "site",
     "lines",
