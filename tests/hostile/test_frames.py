@@ -18,7 +18,7 @@ from roundsman.frames import read_frame, read_frames, resize
 from roundsman.frames.health import unusable
 from roundsman.frames.pictures import to_jpeg
 from roundsman.inspections.classify.lesson import read_lesson
-from roundsman.inspections.detect.familiarity import Familiarity, describe
+from roundsman.inspections.detect.familiarity import Familiarity
 from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import grown
 from roundsman.scenes.catenary import render_line, write_lines
@@ -79,14 +79,14 @@ def test_no_spoilt_frame_passes(kind, steel):
 def test_a_detector_passes_an_empty_view_of_its_own_sort_and_no_other(tmp_path):
     model, pixels = released("detect")
     taught = read_box_set(write_lines(tmp_path, 12, seed=3))
-    replace(model, familiarity=Familiarity.learn(model.fast, taught, 0), threshold=1.0).save(tmp_path / "m.rmodel")
+    replace(model, familiarity=Familiarity.learn(model.fast, taught, 224, 0), threshold=1.0).save(tmp_path / "m.rmodel")
     blind = roundsman.load(tmp_path / "m.rmodel")
     assert blind.inspect(render_line(np.random.default_rng(9)).celsius).verdict == "pass"
     assert "unlike those taught" in blind.inspect(spoilt(pixels)["noise"]).reason
 
-    real = Familiarity.learn(FAST.open(), taught, 0)
+    real = Familiarity.learn(FAST.open(), taught, 224, 0)
     frames = {name: read_frame(picture).pixels for name, picture in spoilt(pixels).items()}
-    assert [n for n, p in frames.items() if not unusable(p) and real.strangeness(describe(FAST.open(), p)) <= 1] == []
+    assert [n for n, p in frames.items() if not unusable(p) and not real.doubt(FAST.open(), p)] == []
 
 
 def test_a_detector_taught_only_faulty_parts_knows_a_sound_one(tmp_path):
@@ -99,8 +99,11 @@ def test_a_detector_taught_only_faulty_parts_knows_a_sound_one(tmp_path):
     for number, (x, y) in enumerate(rng.integers(30, 170, (8, 2)).tolist()):
         Image.fromarray(cv2.circle(plate(), (x, y), 14, 30, -1)).save(tmp_path / f"{number}.png")
         (tmp_path / f"{number}.txt").write_text(f"0 {x / 200} {y / 200} 0.14 0.14")
-    known = Familiarity.learn(FAST.open(), read_box_set(tmp_path), 0)
-    assert max(known.strangeness(describe(FAST.open(), plate())) for _ in range(10)) < 1
+    known = Familiarity.learn(FAST.open(), read_box_set(tmp_path), 224, 0)
+    assert [known.doubt(FAST.open(), plate()) for _ in range(10)] == [None] * 10
+    assert "less sharp" in known.doubt(FAST.open(), cv2.GaussianBlur(plate(), (0, 0), 2))
+    assert "blank" in known.doubt(FAST.open(), plate() * (np.arange(200) > 100).astype(np.uint8))
+    assert "blank" in known.doubt(FAST.open(), rng.normal(150, 2, (200, 200)).astype(np.uint8))
 
 
 def test_a_cut_off_picture_is_known_as_that_and_a_grey_border_is_not():
@@ -174,7 +177,7 @@ def test_a_videos_patched_frames_are_left_out_and_the_rest_keep_their_numbers(tm
 def test_a_videos_frames_are_left_out_of_teaching_together(tmp_path):
     for name in ("good/a.mkv", "good/b.mkv", "bad/c.mkv"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        write_video(tmp_path / name, 10)
+        write_video(tmp_path / name, 10, rotation=180 * (name == "good/b.mkv"))
     lesson = read_lesson(tmp_path, [], None)
     groups = np.unique(lesson.groups(np.arange(30)), return_inverse=True)[1]
     assert groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4] + [5] * 10 + [6] * 10

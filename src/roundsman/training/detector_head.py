@@ -20,32 +20,42 @@ PRIOR = 0.01  # the share of cells that hold something, so that the first steps 
 CHOSEN_CELLS = 10  # that learn each box
 
 
-def _layer(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1) -> Any:
-    convolution = nn.Conv2d(inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=False)
+def layer(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1, stride: int = 1) -> Any:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-class Head(Module):  # type: ignore[misc]
-    """Takes maps N x h x w x C: one at stride 16, then any at 8 and 4.
+class Exit(Module):  # type: ignore[misc]
+    """Gives, for each cell of a map, a logit for each class and the distances to a box's four sides, in pixels."""
 
-    Gives, for each cell of the finest, a logit for each class and the distances to a box's four sides, in pixels.
-    """
+    def __init__(self, width: int, kernel: int, classes: int, usual_side_px: float) -> None:
+        super().__init__()
+        self.classes, self.usual_side_px = classes, usual_side_px
+        self.convolution = nn.Conv2d(width, classes + 4, kernel, padding=kernel // 2)
+        nn.init.normal_(self.convolution.weight, std=0.003)
+        nn.init.zeros_(self.convolution.bias)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        out = self.convolution(x).float().permute(0, 2, 3, 1)
+        logits = out[..., : self.classes] + math.log(PRIOR)
+        return logits, out[..., self.classes :].clamp(-6, 4).exp() * (self.usual_side_px / 2)
+
+
+class Head(Module):  # type: ignore[misc]
+    """Takes maps N x h x w x C: one at stride 16, then any at 8 and 4. It answers for each cell of the finest."""
 
     def __init__(self, samples: Sequence[Tensor], classes: int, usual_side_px: float, width: int) -> None:
         super().__init__()
-        self.classes, self.usual_side_px = classes, usual_side_px
         self.scales = nn.ParameterList(nn.Parameter(1 / (s.std((0, 1, 2)) + 0.1 * s.std()), False) for s in samples)
         self.centres = nn.ParameterList(nn.Parameter(s.mean((0, 1, 2)), False) for s in samples)
         widths = [width, *FINE_WIDTHS[: len(samples) - 1]]
-        self.entries = nn.ModuleList(_layer(s.shape[3], w) for s, w in zip(samples, widths, strict=True))
+        self.entries = nn.ModuleList(layer(s.shape[3], w) for s, w in zip(samples, widths, strict=True))
         self.dropout = nn.Dropout2d(0.1)
         self.context = nn.Conv2d(width, width, 1)
-        self.blocks = nn.ModuleList(_layer(width, width, 3, dilation) for dilation in DILATIONS)
-        self.narrowings = nn.ModuleList(_layer(a, b) for a, b in pairwise(widths))
-        self.mixers = nn.ModuleList(_layer(w, w, 3) for w in widths[1:])
-        self.exit = nn.Conv2d(widths[-1], classes + 4, 3, padding=1)
-        nn.init.normal_(self.exit.weight, std=0.003)
-        nn.init.zeros_(self.exit.bias)
+        self.blocks = nn.ModuleList(layer(width, width, 3, dilation) for dilation in DILATIONS)
+        self.narrowings = nn.ModuleList(layer(a, b) for a, b in pairwise(widths))
+        self.mixers = nn.ModuleList(layer(w, w, 3) for w in widths[1:])
+        self.exit = Exit(widths[-1], 3, classes, usual_side_px)
 
     def forward(self, *maps: Tensor) -> tuple[Tensor, Tensor]:
         coarse, *finer = (
@@ -58,9 +68,8 @@ class Head(Module):  # type: ignore[misc]
         for fine, narrow, mix in zip(finer, self.narrowings, self.mixers, strict=True):
             x = functional.interpolate(narrow(x), scale_factor=2.0) + fine
             x = x + mix(x)
-        out = self.exit(x).float().permute(0, 2, 3, 1)
-        logits = out[..., : self.classes] + math.log(PRIOR)
-        return logits, out[..., self.classes :].clamp(-6, 4).exp() * (self.usual_side_px / 2)
+        outputs: tuple[Tensor, Tensor] = self.exit(x)
+        return outputs
 
     def score(self, *maps: Tensor) -> tuple[Tensor, Tensor]:
         logits, distances = self(*maps)

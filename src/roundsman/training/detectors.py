@@ -46,10 +46,31 @@ class BoxLesson:
     anchors: NDArray[np.float32] | None = None  # in fractions of the window
 
 
-class FineTuned(Module):  # type: ignore[misc]
-    """The default detector's head, on a backbone that learns with it."""
+class AnchorFree(Module):  # type: ignore[misc]
+    """A detector whose `forward` ends in an `Exit`, on cells of `stride` pixels."""
 
     sides = ()  # that the input changes among while training
+    stride: int
+
+    def loss(self, outputs: tuple[Tensor, Tensor], boxes: Sequence[Boxes]) -> Tensor:
+        return head_loss(*outputs, self.stride, *label_tensors(boxes, outputs[0].device))
+
+    def decode(self, outputs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        logits, distances = outputs
+        points, distances = cell_middles(logits, self.stride), distances.flatten(1, 2)
+        return logits.sigmoid().flatten(1, 2), torch.cat([points - distances[..., :2], points + distances[..., 2:]], -1)
+
+    def score(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.decode(self(pixels))
+
+
+def usual_side_px(lesson: BoxLesson, samples: Sequence[Window]) -> float:
+    sides = np.sqrt(Boxes.joined([boxes for _, boxes in (*samples, *lesson.left_out)]).sizes.prod(axis=1))
+    return float(np.median(sides)) if len(sides) else 32.0
+
+
+class FineTuned(AnchorFree):
+    """The default detector's head, on a backbone that learns with it."""
 
     def __init__(self, recipe: Recipe, lesson: BoxLesson, samples: Sequence[Window]) -> None:
         super().__init__()
@@ -58,8 +79,7 @@ class FineTuned(Module):  # type: ignore[misc]
         self.reductions = np.array(self.backbone.feature_info.reduction())
         with torch.no_grad():
             maps = self.eval().maps(torch.from_numpy(np.stack([pixels for pixels, _ in samples])))
-        sides = np.sqrt(Boxes.joined([boxes for _, boxes in (*samples, *lesson.left_out)]).sizes.prod(axis=1))
-        self.head = Head(maps, lesson.classes, float(np.median(sides)) if len(sides) else 32.0, HEAD_WIDTH)
+        self.head = Head(maps, lesson.classes, usual_side_px(lesson, samples), HEAD_WIDTH)
 
     def maps(self, pixels: Tensor) -> list[Tensor]:
         """The backbone's deep maps side by side at stride 16, then its nearest to each finer stride of the head."""
@@ -75,17 +95,6 @@ class FineTuned(Module):  # type: ignore[misc]
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         outputs: tuple[Tensor, Tensor] = self.head(*self.maps(pixels))
         return outputs
-
-    def loss(self, outputs: tuple[Tensor, Tensor], boxes: Sequence[Boxes]) -> Tensor:
-        return head_loss(*outputs, self.stride, *label_tensors(boxes, outputs[0].device))
-
-    def decode(self, outputs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-        logits, distances = outputs
-        points, distances = cell_middles(logits, self.stride), distances.flatten(1, 2)
-        return logits.sigmoid().flatten(1, 2), torch.cat([points - distances[..., :2], points + distances[..., 2:]], -1)
-
-    def score(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        return self.decode(self(pixels))
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,6 +84,12 @@ _VGG16 = Recipe(
     shares=(0.2, 0.1),
     variants=8,
 )
+HEAT = Recipe(
+    "heat",
+    f"{__package__}.heat:HeatDetector",
+    Schedule(30, 12, 4e-3, 1500, weight_decay=0.05, annealed=True, most_checks=10),
+    None,
+)
 _ANY = ("backbone", "resolution")
 _BY_KIND = {
     "classify": (
@@ -125,6 +131,7 @@ _BY_KIND = {
             416,
             settable=("backbone",),
         ),
+        HEAT,
     ),
 }
 RECIPES = {kind: {recipe.name: recipe for recipe in recipes} for kind, recipes in _BY_KIND.items()}

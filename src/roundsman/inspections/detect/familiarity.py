@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.backbones import FAST, Network
 from roundsman.datasets.boxes import BoxSet
 from roundsman.datasets.splits import assign_folds
-from roundsman.frames import Pixels, resize
-from roundsman.frames.frame import fit, to_rgb
+from roundsman.datasets.takes import find_takes, in_runs
+from roundsman.frames import Frame, Pixels, resize
+from roundsman.frames.frame import to_grey, to_rgb
+from roundsman.frames.glance import Glance
+from roundsman.frames.health import BLURRED, FLAT_RANGE
 from roundsman.geometry import Boxes, overlaps
+from roundsman.inspections.modelfile import stored_number
 from roundsman.metrics.whitening import Floats, Spread, whiten
 from roundsman.progress import track
 
@@ -21,12 +27,16 @@ SIDE = 160  # of a square with the area that the picture is described at
 MOST_PICTURES, FOLDS = 120, 5
 SHRINKAGE = 0.1
 SPREAD_FLOOR = 0.5  # of the median feature's deviation, added to each
-OUTER_QUANTILE, MARGIN = (
-    0.9,
-    1.4,
-)  # new pictures of the taught sort reach 1.2 times that quantile, and other subjects 1.6
+OUTER_QUANTILE = 0.9
+MARGIN = 1.4  # new pictures of the taught sort reach 1.2 times that quantile, and other subjects 1.6
 GAINS = (0.7, 1.3)
 TRIED_PLACES = 30
+FINE_SIDE, TILES_A_SIDE = 448, 8  # a picture's finish is judged at no more than this size
+SOFT_QUANTILE = 0.05
+SHARPNESS_MARGIN, SHADING_MARGIN, BLANK_MARGIN = 1.25, 2.5, 0.2  # room for new pictures of the taught sort
+
+UNLIKE = "the picture is unlike those taught, so a fault in it might not be found"
+BLANK = "much of the picture is blank, unlike those taught"
 
 
 def describe(network: Network, pixels: Pixels) -> Floats:
@@ -36,49 +46,95 @@ def describe(network: Network, pixels: Pixels) -> Floats:
     return np.asarray(network.run(shown[None])[0][0], np.float32)
 
 
+def _finish(pixels: Pixels, side: float) -> tuple[float, float, float]:
+    """Its sharpness, its shading from tile to tile and the share of it that is blank, at the area of a square of that side."""
+    size = np.array(pixels.shape[1::-1])
+    across, down = np.clip(np.rint(size * side / np.sqrt(size.prod()) / TILES_A_SIDE), 2, FINE_SIDE).astype(int)
+    grey = to_grey(resize(pixels, int(across) * TILES_A_SIDE, int(down) * TILES_A_SIDE))
+    tiles = grey.reshape(TILES_A_SIDE, down, TILES_A_SIDE, across)
+    shading, ranges = float(tiles.mean(axis=(1, 3)).std()), np.ptp(tiles, axis=(1, 3))
+    return Glance.at(Frame(grey)).sharpness, shading, float((ranges <= FLAT_RANGE).mean())
+
+
+@dataclass(frozen=True)
+class Finish:
+    """The bounds on what a backbone disregards."""
+
+    side: float
+    softest: float
+    plainest: float
+    blankest: float
+
+    @classmethod
+    def around(cls, side: float, finishes: Sequence[tuple[float, float, float]]) -> Finish:
+        sharpness, shading, blank = np.transpose(finishes)
+        softest = min(np.quantile(sharpness, SOFT_QUANTILE) / SHARPNESS_MARGIN, sharpness.min())
+        return cls(side, softest, shading.min() / SHADING_MARGIN, blank.max() + BLANK_MARGIN)
+
+    def doubt(self, pixels: Pixels) -> str | None:
+        sharpness, shading, blank = _finish(pixels, self.side)
+        if blank > self.blankest or shading < self.plainest:
+            return BLANK
+        return BLURRED if sharpness < self.softest else None
+
+
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class Cloud:
+    """Where the features of the taught pictures lie."""
+
     centre: Floats
-    scale: Floats  # such that a distance of 1 is the limit
+    scale: Floats
     damping: Floats
 
-    def strangeness(self, features: Floats) -> Floats:
-        """Over 1 for a picture that is unlike those taught."""
-        return np.asarray(np.linalg.norm(whiten((features - self.centre) / self.scale, self.damping), axis=-1))
-
     @classmethod
-    def learn(cls, network: Network, pictures: BoxSet, seed: int) -> Familiarity:
-        """Also from each picture with its objects painted out, since a sound part is often missing from the labels."""
-        chosen, rng, described = pictures.examples.evenly(MOST_PICTURES), np.random.default_rng(seed), []
-        for item, frame in track(zip(chosen.items, chosen.frames(), strict=True), "Learning the view", len(chosen)):
-            small = fit(frame.pixels, 4 * SIDE)
-            empty = _emptied(small, pictures.boxes[item].moved(np.divide(small.shape[1::-1], frame.size)), rng)
-            relit = np.clip(empty * rng.uniform(*GAINS), 0, 255).astype(np.uint8)
-            described.append([describe(network, each) for each in (small, empty, relit)])
-        features = np.array(described)
-        digests = np.array([item.digest for item in chosen.items])
-        folds = assign_folds(
-            np.zeros(len(chosen)), digests if len(set(digests)) > 1 else np.arange(len(chosen)), FOLDS, seed
-        )
-        left_out = [cls._of(features[folds != fold]).strangeness(features[folds == fold]) for fold in set(folds)]
-        limit = MARGIN * np.quantile(np.concatenate(left_out), OUTER_QUANTILE, axis=0).max()
-        whole = cls._of(features)
-        return cls(whole.centre, whole.scale * np.float32(limit), whole.damping)
-
-    @classmethod
-    def _of(cls, features: Floats) -> Familiarity:
+    def of(cls, features: Floats) -> Cloud:
         rows = features.reshape(-1, features.shape[-1])
         centre, scale = rows.mean(axis=0), rows.std(axis=0)
         scale += SPREAD_FLOOR * np.median(scale) + 1e-6
         return cls(centre, scale, Spread.of((rows - centre) / scale).damping(SHRINKAGE))
 
+    def distance(self, features: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(whiten((features - self.centre) / self.scale, self.damping), axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    cloud: Cloud  # scaled so that a distance of 1 is the limit
+    finish: Finish
+
+    def doubt(self, network: Network, pixels: Pixels) -> str | None:
+        """Why finding nothing in this picture would mean nothing."""
+        return self.finish.doubt(pixels) or (None if self.cloud.distance(describe(network, pixels)) <= 1 else UNLIKE)
+
+    @classmethod
+    def learn(cls, network: Network, pictures: BoxSet, working_side: float, seed: int) -> Familiarity:
+        """Also from each picture with its objects painted out, since a sound part is often missing from the labels."""
+        chosen, rng, described, finishes = pictures.examples.evenly(MOST_PICTURES), np.random.default_rng(seed), [], []
+        side = min(FINE_SIDE, working_side, float(np.sqrt(np.prod(chosen.usual_size))))
+        for item, frame in track(zip(chosen.items, chosen.frames(), strict=True), "Learning the view", len(chosen)):
+            empty = _emptied(frame.pixels, pictures.boxes[item], rng)
+            relit = np.asarray(cv2.convertScaleAbs(empty, alpha=rng.uniform(*GAINS)), np.uint8)
+            described.append([describe(network, each) for each in (frame.pixels, empty, relit)])
+            finishes += [_finish(each, side) for each in (frame.pixels, empty, relit)]
+        features, takes = np.array(described), find_takes(chosen.items)
+        groups = takes if len(set(takes)) >= FOLDS else in_runs(chosen.items, FOLDS)
+        folds = assign_folds(np.zeros(len(chosen)), groups, FOLDS, seed)
+        left_out = [Cloud.of(features[folds != fold]).distance(features[folds == fold]) for fold in set(folds)]
+        limit = MARGIN * np.quantile(np.concatenate(left_out), OUTER_QUANTILE, axis=0).max()
+        whole = Cloud.of(features)
+        return cls(replace(whole, scale=whole.scale * np.float32(limit)), Finish.around(side, finishes))
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {f"familiar/{each.name}": getattr(self, each.name) for each in fields(self)}
+        arrays = {**vars(self.cloud), "finish": np.array(astuple(self.finish))}
+        return {f"familiar/{name}": each for name, each in arrays.items()}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Familiarity | None:
         """None for a model from before this was learnt."""
-        return cls(*(arrays[f"familiar/{each.name}"] for each in fields(cls))) if "familiar/centre" in arrays else None
+        if "familiar/centre" not in arrays:
+            return None
+        cloud = Cloud(*(arrays[f"familiar/{each.name}"] for each in fields(Cloud)))
+        return cls(cloud, Finish(*(stored_number(each, 0, FINE_SIDE) for each in arrays["familiar/finish"].tolist())))
 
 
 def _emptied(pixels: Pixels, boxes: Boxes, rng: np.random.Generator) -> Pixels:

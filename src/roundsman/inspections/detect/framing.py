@@ -26,6 +26,7 @@ LEAST_SIDE, MOST_SIDE = 224, 2048  # of a square of the working picture's area
 WHOLE_SIDE, WINDOW_SIDE = 400, 320  # a picture up to the first is one window; a larger one is cut to the second
 WINDOW_IN_BOXES = 3  # windows overlap by a third, so this keeps a large box whole in one
 TONE_LEVELS = 64  # to one unit, which makes tones about as large as features
+FINEST_STRIDE = 4
 CELLS_A_BOX = 3  # across a small box, at the head's stride
 
 
@@ -36,13 +37,13 @@ class Framing:
     stride: int
 
     @classmethod
-    def choose(cls, sizes: Sequence[tuple[int, int]], boxes: Sequence[Boxes]) -> Framing:
+    def choose(cls, sizes: Sequence[tuple[int, int]], boxes: Sequence[Boxes], small_px: int = SMALL_SIDE_PX) -> Framing:
         natives = np.sqrt(np.prod(sizes, axis=1))
         shares = np.concatenate([each.sizes / native for each, native in zip(boxes, natives, strict=True)])
         small, large = np.quantile(np.sqrt(shares.prod(axis=1)), SMALL_QUANTILE), np.quantile(shares.max(axis=1), 0.95)
-        side = float(max(LEAST_SIDE, min(SMALL_SIDE_PX / small, np.median(natives), MOST_SIDE)))
+        side = float(max(LEAST_SIDE, min(small_px / small, np.median(natives), MOST_SIDE)))
         window = max(WINDOW_SIDE, CELL * int(np.ceil(WINDOW_IN_BOXES * large * side / CELL)))
-        stride = next((stride for stride in (16, 8) if small * side >= CELLS_A_BOX * stride), 4)
+        stride = next((stride for stride in (16, 8) if small * side >= CELLS_A_BOX * stride), FINEST_STRIDE)
         return cls(side, window if side > max(WHOLE_SIDE, 1.25 * window) else None, stride)
 
     def checked(self) -> Self:

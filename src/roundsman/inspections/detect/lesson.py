@@ -13,11 +13,12 @@ from roundsman.backbones import FAST
 from roundsman.datasets.boxes import BoxSet, read_box_set
 from roundsman.datasets.folders import is_good
 from roundsman.datasets.splits import assign_folds
+from roundsman.datasets.takes import find_takes
 from roundsman.errors import RoundsmanError
 from roundsman.geometry import Boxes, Layout
 from roundsman.inspections.detect.decoding import FAINTEST
 from roundsman.inspections.detect.familiarity import Familiarity
-from roundsman.inspections.detect.framing import Framing
+from roundsman.inspections.detect.framing import SMALL_SIDE_PX, Framing
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.modelfile import Teaching
 from roundsman.metrics.detection import Tally
@@ -26,6 +27,7 @@ Taught = TypeVar("Taught", bound=Detector)
 
 LEAST_PICTURES = 6  # with boxes
 LEFT_OUT_FOLDS, MOST_LEFT_OUT = 7, 150  # a seventh of the pictures choose the threshold and when to stop
+LARGEST_TAKE = 0.25  # of the pictures, that can be left out together
 LEAST_THRESHOLD, MOST_THRESHOLD = 0.1, 0.5
 
 
@@ -52,12 +54,12 @@ class Lesson:
                 f"{data}: has {count} pictures with boxes; a detector needs {LEAST_PICTURES}, and 50 are better"
             )
         passing = tuple(is_good(label, good) for label in everything.classes)
-        return cls(
-            data, everything, *_leave_out(everything, seed), passing, Familiarity.learn(FAST.open(), everything, seed)
-        )
+        side = Framing.choose([item.size for item in everything.examples.items], everything.truth).side
+        familiarity = Familiarity.learn(FAST.open(), everything, side, seed)
+        return cls(data, everything, *_leave_out(everything, seed), passing, familiarity)
 
-    def framing(self) -> Framing:
-        return Framing.choose([item.size for item in self.everything.examples.items], self.everything.truth)
+    def framing(self, small_px: int = SMALL_SIDE_PX) -> Framing:
+        return Framing.choose([item.size for item in self.everything.examples.items], self.everything.truth, small_px)
 
     def least_side(self, framing: Framing) -> float:
         return min(framing.side, *(float(np.sqrt(np.prod(item.size))) for item in self.taught.examples.items))
@@ -66,8 +68,8 @@ class Lesson:
         found = self.left_out.examples.map(lambda frame: model.locate(frame.pixels, FAINTEST), "Checking")
         return Tally.of(list(found), self.left_out.truth)
 
-    def conclude(self, model: Taught, tally: Tally, layout: Layout, how: list[str]) -> Taught:
-        """The model with its threshold, its zones and its summary."""
+    def conclude(self, model: Taught, tally: Tally, layout: Layout) -> Taught:
+        """The model with its threshold, its zones and its summary, in the midst of which stands the one that it has."""
         if not tally.hits.any():
             raise RoundsmanError(
                 f"{self.data}: the detector found none of the boxes left out; check the labels, or add pictures"
@@ -80,11 +82,13 @@ class Lesson:
             f"Taught from {len(everything.examples)} pictures. Boxes: "
             + ", ".join(f"{label} {count}" for label, count in zip(everything.classes, counts, strict=True))
             + ".",
-            *how,
+            *model.teaching.summary,
             f"On the {len(self.left_out.examples)} pictures left out, at the threshold {threshold:.2f} chosen on them: "
             f"{right} of {right + missed} boxes found, {false} false; mAP50 {tally.mean_average_precision()[0]:.2f}.",
         ]
-        teaching = Teaching.of(everything.examples, summary)
+        teaching = replace(
+            Teaching.of(everything.examples, summary), method=model.teaching.method, record=model.teaching.record
+        )
         model = replace(model, fast=FAST.open(), familiarity=self.familiarity)
         return replace(model, layout=layout, teaching=teaching, passing=self.passing, threshold=threshold)
 
@@ -95,9 +99,10 @@ def _leave_out(everything: BoxSet, seed: int) -> tuple[BoxSet, BoxSet]:
     if any(taught.truth) and any(left_out.truth):
         return taught, left_out
     items, labels = everything.examples.items, everything.first_classes
-    folds = assign_folds(
-        labels, np.array([item.digest for item in items]), max(LEFT_OUT_FOLDS, len(items) // MOST_LEFT_OUT), seed
-    )
+    takes, count = find_takes(items), max(LEFT_OUT_FOLDS, len(items) // MOST_LEFT_OUT)
+    if np.bincount(takes).max() > len(items) * LARGEST_TAKE:  # one fixed view, in which only the objects change
+        takes = np.array([item.digest for item in items])
+    folds = assign_folds(labels, takes, count, seed)
     # The second of each class's deal, so that a class in only one picture is taught.
     out = {
         item

@@ -17,14 +17,15 @@ from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Boxes, Layout
 from roundsman.inspections.detect.augmenting import spliced, varied_window, zoom_range
 from roundsman.inspections.detect.decoding import FAINTEST, listed_candidates, merge
-from roundsman.inspections.detect.framing import FixedFraming
+from roundsman.inspections.detect.framing import CELLS_A_BOX, FINEST_STRIDE, FixedFraming
+from roundsman.inspections.detect.heat import pasted, respanned, turned
 from roundsman.inspections.detect.lesson import MOST_LEFT_OUT, Lesson
 from roundsman.inspections.detect.trained import TrainedDetector
 from roundsman.inspections.methods import describe_training, plan_run, with_record
 from roundsman.inspections.modelfile import Teaching
 from roundsman.metrics.detection import Tally
 from roundsman.training.anchors import choose_anchors
-from roundsman.training.recipes import Recipe
+from roundsman.training.recipes import HEAT, Recipe
 
 SPLICE_CHANCE, SPLICED_SHARE = 0.5, 0.8  # the run ends on whole windows, as the camera gives them
 MOST_DRAWN_SIZES = 500
@@ -40,19 +41,32 @@ def teach(
     held_out: Collection[Path] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> TrainedDetector:
+    lesson = Lesson.read(data, good, held_out, seed)
+    model = fit_whole(lesson, recipe, seed, checkpoint)
+    return lesson.conclude(model, lesson.tally(model), layout)
+
+
+def fit_whole(
+    lesson: Lesson, recipe: Recipe, seed: int, checkpoint: str | os.PathLike[str] | None = None
+) -> TrainedDetector:
     from roundsman.training.detectors import BoxLesson, train_detector
 
-    lesson, anchored = Lesson.read(data, good, held_out, seed), recipe.name == "yolov2"
-    framing = _framing(lesson, recipe.side, square=anchored)
-    pictures, truth = _at_working_size(lesson.taught, framing)
+    anchored, of_heat = recipe.name == "yolov2", recipe.name == HEAT.name
+    framing = _framing(lesson, recipe.side, square=anchored, of_heat=of_heat)
+    pictures, truth = _at_working_size(lesson.taught, framing, grey=of_heat)
     most_zoom = zoom_range(Boxes.joined(truth))
 
     def window(rng: np.random.Generator, number: int, progress: float) -> tuple[Pixels, Boxes]:
-        first = varied_window(rng, pictures[number], truth[number], framing.size, most_zoom)
-        if anchored or progress >= SPLICED_SHARE or rng.random() >= SPLICE_CHANCE:
-            return first
-        other = int(rng.integers(len(pictures)))
-        return spliced(rng, first, varied_window(rng, pictures[other], truth[other], framing.size, most_zoom))
+        def one(number: int) -> tuple[Pixels, Boxes]:
+            whole = pictures[number], truth[number]
+            return varied_window(
+                rng, *(turned(*whole) if of_heat and rng.random() < 0.5 else whole), framing.size, most_zoom
+            )
+
+        pixels, boxes = first = one(number)
+        if not anchored and progress < SPLICED_SHARE and rng.random() < SPLICE_CHANCE:
+            pixels, boxes = (pasted if of_heat else spliced)(rng, first, one(int(rng.integers(len(pictures)))))
+        return respanned(rng, pixels) if of_heat else pixels, boxes
 
     left_out = replace(lesson.left_out, examples=lesson.left_out.examples.evenly(2 * MOST_LEFT_OUT))
     rng = np.random.default_rng(seed)
@@ -77,9 +91,12 @@ def teach(
         BoxLesson(len(classes), framing.size, framing.stride, len(pictures), window, checks, merit, anchors),
         plan_run(recipe, seed, checkpoint, [classes, *labels]),
     )
-    model = TrainedDetector(
+    how = describe_training(recipe, trained, framing.size)
+    if anchors is not None:
+        how.append(f"Anchors: {len(anchors)}, with a mean IoU of {clustering.mean_ious[len(anchors) - 1]:.2f}.")
+    return TrainedDetector(
         layout=Layout(),
-        teaching=Teaching(),
+        teaching=with_record(Teaching(summary=tuple(how)), recipe, trained, **more),
         classes=classes,
         passing=(),
         framing=framing,
@@ -88,15 +105,12 @@ def teach(
         least_side=lesson.least_side(framing),
         example=np.array(checks[0][0]),
     )
-    how = describe_training(recipe, trained, framing.size)
-    if anchors is not None:
-        how.append(f"Anchors: {len(anchors)}, with a mean IoU of {clustering.mean_ious[len(anchors) - 1]:.2f}.")
-    model = lesson.conclude(model, lesson.tally(model), layout, how)
-    return replace(model, teaching=with_record(model.teaching, recipe, trained, **more))
 
 
-def _framing(lesson: Lesson, long_side: int | None, *, square: bool) -> FixedFraming:
+def _framing(lesson: Lesson, long_side: int | None, *, square: bool, of_heat: bool) -> FixedFraming:
     usual, chosen = lesson.everything.examples.usual_size, lesson.framing()
+    if of_heat:
+        chosen = replace(lesson.framing(CELLS_A_BOX * FINEST_STRIDE), stride=FINEST_STRIDE)
     if long_side is None:
         return FixedFraming.near(chosen, usual)
     size = (long_side, long_side) if square else np.multiply(usual, long_side / max(usual))
@@ -104,7 +118,11 @@ def _framing(lesson: Lesson, long_side: int | None, *, square: bool) -> FixedFra
     return FixedFraming.near(whole, (1, 1) if square else usual)
 
 
-def _at_working_size(pictures: BoxSet, framing: FixedFraming) -> tuple[list[Pixels], list[Boxes]]:
-    resized = pictures.examples.map(lambda f: resize(f.pixels, *framing.working_size(f.size)), "Reading the pictures")
+def _at_working_size(
+    pictures: BoxSet, framing: FixedFraming, *, grey: bool = False
+) -> tuple[list[Pixels], list[Boxes]]:
+    resized = pictures.examples.map(
+        lambda f: resize(f.grey if grey else f.pixels, *framing.working_size(f.size)), "Reading the pictures"
+    )
     boxes = [each.moved(np.divide(framing.working_size(item.size), item.size)) for item, each in pictures.labelled]
     return shelve(resized), boxes

@@ -21,7 +21,6 @@ from roundsman.result import Finding, Result, Verdict, ZoneResult
 
 LEAST_DETAIL = 0.4  # of the size that teaching saw: in a smaller picture the objects may be too small to find
 SEAM_PX = 3  # a box this close to a window's inner edge is cut by it; the next window holds it whole
-UNLIKE = "the picture is unlike those taught, so a fault in it might not be found"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -85,21 +84,21 @@ class Detector(Model):
             (others if verdict else faults).append(finding)
         zones = []
         failed = {finding.zone for finding in faults}
-        strange = len(failed) < max(1, len(self.layout.zones)) and self._strangeness(frame.pixels) > 1
-        clear = Verdict.UNKNOWN if strange else Verdict.PASS
+        doubt = self._doubt(frame.pixels) if len(failed) < max(1, len(self.layout.zones)) else None
+        clear = Verdict.UNKNOWN if doubt else Verdict.PASS
         for zone in self.layout.zones:
             worst = next((finding for finding in faults if finding.zone == zone.name), None)
             verdict, score, name = (Verdict.FAIL, worst.score, worst.label) if worst else (clear, None, None)
             zones.append(ZoneResult(zone.name, verdict, score, self.threshold, name))
         findings = (*faults, *others)
-        if strange and not faults:
-            return Result.unknown(UNLIKE, findings=findings, zones=tuple(zones))
+        if doubt and not faults:
+            return Result.unknown(doubt, findings=findings, zones=tuple(zones))
         label, score = (findings[0].label, findings[0].score) if findings else (None, None)
         verdict = Verdict.FAIL if faults else Verdict.PASS
         return Result(verdict, label=label, score=score, findings=findings, zones=tuple(zones))
 
-    def _strangeness(self, pixels: Pixels) -> float:
-        return float(self.familiarity.strangeness(describe(self.fast, pixels))) if self.familiarity and self.fast else 0
+    def _doubt(self, pixels: Pixels) -> str | None:
+        return self.familiarity.doubt(self.fast, pixels) if self.familiarity and self.fast else None
 
     def _outputs(self, window: Pixels) -> list[NDArray[Any]]:
         assert self.fast
@@ -143,5 +142,6 @@ class Detector(Model):
             example=stored.contents.arrays["example"],
             familiarity=Familiarity.from_arrays(stored.contents.arrays),
         )
-        stored_number(model._strangeness(model.example))
+        if model.familiarity:
+            stored_number(float(model.familiarity.cloud.distance(describe(networks["fast"], model.example))))
         return model

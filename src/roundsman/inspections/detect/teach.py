@@ -1,4 +1,4 @@
-"""Teaching a detector. The backbones are frozen, so each varied window goes through them only once."""
+"""Teaching a detector by default. The backbones are frozen, so each varied window goes through them only once."""
 
 from __future__ import annotations
 
@@ -17,19 +17,21 @@ from roundsman.geometry import Boxes, Layout
 from roundsman.inspections.detect.augmenting import varied_window, zoom_range
 from roundsman.inspections.detect.decoding import FAINTEST, candidates, merge
 from roundsman.inspections.detect.framing import Framing, feature_maps
+from roundsman.inspections.detect.heat import are_thermal
 from roundsman.inspections.detect.lesson import MOST_LEFT_OUT, Lesson
+from roundsman.inspections.detect.methods import fit_whole
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.modelfile import Teaching
 from roundsman.metrics.detection import Tally
 from roundsman.progress import in_parallel, track
-from roundsman.training.recipes import require_extra
+from roundsman.training.recipes import HEAT, require_extra
 
 if TYPE_CHECKING:
     from roundsman.training.detector_fit import Outputs, Windows
 
 WIDTHS = {"fast": 64, "strong": 128}  # of the head
-GOOD_ENOUGH = 0.95  # mAP50, at which the strong backbone is not tried
-LUCKY_BOXES = 2.5  # the strong backbone must win by more than this many of the boxes left out
+GOOD_ENOUGH = 0.95  # mAP50, at which nothing more is tried
+LUCKY_BOXES = 2.5  # two detectors that differ by this many of the boxes left out are level
 WINDOWS_A_PICTURE, MOST_WINDOWS = 16, 6000
 CACHE_BYTES = 2_500_000_000
 PASSES, LEAST_STEPS, MOST_STEPS = 8, 240, 3000
@@ -50,27 +52,22 @@ def teach(
         )
     require_extra("teaching a detector", "torch")
     lesson = Lesson.read(data, good, held_out, seed)
-    framing = lesson.framing()
-
-    trials = []
-    for name in [backbone] if backbone else WIDTHS:
-        model = _fit(name, lesson, framing, seed)
-        tally = lesson.tally(model)
-        trials.append((tally.mean_average_precision()[0], name, model, tally))
-        if trials[-1][0] >= GOOD_ENOUGH:
-            break
-    luck = LUCKY_BOXES / sum(map(len, lesson.left_out.truth))
-    _, name, model, tally = trials[-1] if trials[-1][0] > trials[0][0] + luck else trials[0]
-    width, height = framing.working_size(lesson.everything.examples.usual_size)
-    windows = f", in windows of {framing.window} px" if framing.window else ""
-    how = f"Backbone: {name}, at {width} x {height} and stride {framing.stride}{windows}."
-    return lesson.conclude(model, tally, layout, [how])
+    model = _fit(backbone or "fast", lesson, seed)
+    tally = lesson.tally(model)
+    if not backbone and (reached := tally.mean_average_precision()[0]) < GOOD_ENOUGH:
+        thermal = are_thermal(lesson.everything.examples)
+        other = fit_whole(lesson, HEAT, seed) if thermal else _fit("strong", lesson, seed)
+        others, luck = lesson.tally(other), LUCKY_BOXES / sum(map(len, lesson.left_out.truth))
+        # Where the pictures left out cannot tell, the strong backbone is not worth its time, and the heat network is.
+        if others.mean_average_precision()[0] > reached + (-luck if thermal else luck):
+            model, tally = other, others
+    return lesson.conclude(model, tally, layout)
 
 
-def _fit(name: str, lesson: Lesson, framing: Framing, seed: int) -> Detector:
+def _fit(name: str, lesson: Lesson, seed: int) -> Detector:
     from roundsman.training.detector_fit import BATCH, fit_head
 
-    taught, left_out = lesson.taught, lesson.left_out
+    taught, left_out, framing = lesson.taught, lesson.left_out, lesson.framing()
     fast, strong = FAST.open(), STRONG.open() if name == "strong" else None
     size = framing.window_size(framing.working_size(taught.examples.usual_size))
     rng = np.random.default_rng(seed)
@@ -98,9 +95,11 @@ def _fit(name: str, lesson: Lesson, framing: Framing, seed: int) -> Detector:
         seed=seed,
         description=description,
     )
+    width, height = framing.working_size(lesson.everything.examples.usual_size)
+    cut = f", in windows of {framing.window} px" if framing.window else ""
     return Detector(
         layout=Layout(),
-        teaching=Teaching(),
+        teaching=Teaching(summary=(f"Backbone: {name}, at {width} x {height} and stride {framing.stride}{cut}.",)),
         classes=taught.classes,
         passing=(),
         framing=framing,
