@@ -51,7 +51,11 @@ def test_a_site_that_stops_or_is_killed_is_shown_as_offline(plant, broker):
     is_now = lambda word: eventually(lambda: [each.payload for each in heard.on("/status")][-1:] == [word])  # noqa: E731
     plant.start(outputs={"home": section(broker)})
     heard.last("clamp/state", quality="good")
+    heard.client.loop_stop()  # a subscriber that lags, so that the broker holds earlier states for it
+    quick = broker.listen(f"{ROOT}/points/clamp/state")
+    eventually(lambda: len(quick.heard) > 25)
     plant.stop()
+    heard.client.loop_start()
     is_now(b"offline")
     heard.last("clamp/state", quality="stale", verdict="unknown", value=None)
     with Served(plant.folder) as site:

@@ -49,12 +49,16 @@ class States:
             await self._review(*await touched.next())
 
     async def leave(self) -> None:
-        """A broker gives no last will for a client that says goodbye. QoS 0 passes whatever still waits."""
-        last = {f"{self._settings.topic}/status": b"offline"}
+        """A broker gives no last will for a client that says goodbye.
+
+        QoS 0 passes whatever still waits to be sent. Only QoS 1 reaches a slow subscriber after what went before.
+        """
+        last = {(own := f"{self._settings.topic}/status"): b"offline"}
+        await self._client.publish(own, last[own], retain=True)
         for status in self._output.statuses():
             stopped = replace(status, quality=Quality.STALE, reason="the site has stopped reporting")
             last[self._topic(status)] = encoded(self._state(Reading.of(stopped)) | {"valid_until": None})
-        await together(*(self._client.publish(topic, payload, retain=True) for topic, payload in last.items()))
+        await together(*(self._client.publish(topic, payload, qos=1, retain=True) for topic, payload in last.items()))
 
     async def _review(self, statuses: Iterable[PointStatus], whole: bool) -> None:
         due: dict[str, bytes] = {}
