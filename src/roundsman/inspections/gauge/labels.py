@@ -8,7 +8,9 @@ import numpy as np
 
 from roundsman.frames.frame import Pixels, resize, to_rgb
 from roundsman.geometry import Box, Layout
+from roundsman.inspections.gauge.finder import find_faces
 from roundsman.inspections.gauge.fixed import FixedDial, window_matrix
+from roundsman.inspections.gauge.lettering import find_text
 from roundsman.inspections.gauge.polar import Floats, apply
 from roundsman.inspections.gauge.words import Word
 
@@ -27,8 +29,6 @@ def find_labels(
     pictures: Sequence[Pixels], dials: Sequence[FixedDial], layout: Layout, size: tuple[int, int]
 ) -> tuple[Word, ...]:
     """Those in the first picture, placed as in one of `size`. A needle may cross what is on a dial, so that is none."""
-    from roundsman.inspections.gauge.finder import find_faces  # a site may never need the runtime
-
     first, around = pictures[0], replace(layout, zones=())
     to_taught = window_matrix(Box(0, 0, *size), (first.shape[1], first.shape[0]))
 
@@ -54,11 +54,8 @@ def mislabelled(labels: Sequence[Word], dials: Sequence[FixedDial], pixels: Pixe
     for label in labels:
         corners = apply(moved, label.corners)
         in_view = (corners > 0).all() and (corners < size).all()
-        if (
-            in_view
-            and not label.looks_the_same(pixels, moved)
-            and _key(label.read(pixels, moved)[0]) != _key(label.text)
-        ):
+        differs = in_view and not label.looks_the_same(pixels, moved)
+        if differs and _key(label.read(pixels, moved)[0]) != _key(label.text):
             doubted.append(label)
     if not doubted:
         return None
@@ -94,8 +91,6 @@ def _form(text: str) -> str:
 
 def _lines(pixels: Pixels, wanted: Callable[[Floats], bool]) -> list[Word]:
     """What can be read with confidence, the tallest first. A clock is left out, with all else on its line."""
-    from roundsman.inspections.gauge.lettering import find_text  # a site may never need the runtime
-
     size = np.array(pixels.shape[1::-1])
     searched = np.maximum(np.round(size * SEARCH_SIDE / size.max() / 32).astype(int), 1) * 32
     plane = window_matrix(Box(0, 0, *size), searched.tolist())

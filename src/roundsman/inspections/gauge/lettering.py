@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 
 from roundsman.backbones.runtime import Network, open_network
 from roundsman.frames.frame import Pixels, to_grey, to_rgb
@@ -94,6 +93,8 @@ def _detector() -> Network:
 
 @cache
 def _recogniser() -> tuple[Network, tuple[str, ...]]:
+    import onnx  # protobuf takes 60 ms, and a taught gauge seldom has to read
+
     graph = _graph("PP-OCRv6_rec_small.onnx")
     notes = {entry.key: entry.value for entry in onnx.load_from_string(graph).metadata_props}
     return open_network(graph), ("", *notes["character"].splitlines(), " ")

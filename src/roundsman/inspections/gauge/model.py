@@ -16,6 +16,7 @@ from roundsman.frames.health import unusable
 from roundsman.geometry import Box
 from roundsman.inspections.gauge import findings, words
 from roundsman.inspections.gauge.fixed import FixedDial, window_matrix
+from roundsman.inspections.gauge.noting import with_words
 from roundsman.inspections.gauge.polar import UnclearError
 from roundsman.inspections.gauge.reprint import check_print
 from roundsman.inspections.model import Model
@@ -126,9 +127,7 @@ def _restored(settings: dict[str, Any], arrays: dict[str, NDArray[Any]], index: 
     dial = FixedDial.restore(settings, arrays[f"bare-{index}"], arrays[f"watched-{index}"])
     if "words" in settings:
         return replace(dial, words=words.from_stored(settings["words"], arrays[f"words-{index}"]))
-    from roundsman.inspections.gauge.noting import with_words  # only a file from before words were kept needs networks
-
-    return with_words(dial)
+    return with_words(dial)  # the file is from before words were kept
 
 
 def _scaled(box: Box, zoom: float, frame: Frame) -> Box:

@@ -29,7 +29,7 @@ def near(angle_deg: ArrayLike, middle_deg: float = 0.0) -> Floats:
     return np.asarray((np.asarray(angle_deg, float) - middle_deg + 180) % 360 - 180 + middle_deg)
 
 
-def apply(matrix: Floats, points: ArrayLike) -> Floats:
+def apply(matrix: NDArray[Any], points: ArrayLike) -> Floats:
     """Points through an affine map."""
     return np.asarray(np.asarray(points, float) @ matrix[:2, :2].T + matrix[:2, 2])
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import cv2
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.frames.frame import Pixels, resize, to_grey
+from roundsman.inspections.gauge.lettering import Patch, read_number, read_text
 from roundsman.inspections.gauge.polar import Floats, Map, apply, heading, square
 from roundsman.inspections.modelfile import stored_number
 
@@ -91,14 +93,12 @@ class Word:
 
     def read(self, pixels: Pixels, moved: Floats) -> tuple[str, float]:
         """What its place in a frame says, and the confidence in that."""
-        from roundsman.inspections.gauge import lettering  # most frames need no network, and the runtime loads slowly
-
         size = ENLARGED * (self.size + 2 * SLIP)
         line = _strip(pixels, moved @ self.matrix @ _SLIPPED @ _finer(ENLARGED), size)
-        patch = lettering.Patch((size - 1) / 2, *(ENLARGED * (self._ink_size + READ_WIDER)).tolist())
+        patch = Patch((size - 1) / 2, *(ENLARGED * (self._ink_size + READ_WIDER)).tolist())
         if self.kind != "numeral":
-            return lettering.read_text(line, patch)
-        text, confidence = lettering.read_number(line, patch, 0)
+            return read_text(line, patch)
+        text, confidence = read_number(line, patch, 0)
         return "".join(filter(str.isdigit, text)), confidence
 
 
@@ -119,7 +119,7 @@ def from_stored(settings: Sequence[dict[str, Any]], strips: Pixels) -> tuple[Wor
         stored_number(width - 2 * MARGINS[each["kind"]][0], 0, WIDEST_STRIP)
         stored_number(np.abs(matrix).max(), high=1e6)
         strip, start = np.ascontiguousarray(strips[:, start : start + width]), start + width
-        if (strip.shape, strip.dtype) != ((_STRIP_HEIGHT, width), np.uint8):
+        if strip.shape != (_STRIP_HEIGHT, width) or strip.dtype != np.uint8:
             raise ValueError("a word has no picture")
         words.append(Word(each["kind"], str(each["text"]), matrix, strip))
     return tuple(words)
@@ -130,13 +130,15 @@ _SLIPPED = square(np.array([[1, 0, -SLIP], [0, 1, -SLIP]]))
 _LETTER = np.full(INK_HEIGHT // 2, 2 / INK_HEIGHT)
 
 
+@cache
 def _finer(times: int) -> Floats:
     return np.array([[1 / times, 0, (1 / times - 1) / 2], [0, 1 / times, (1 / times - 1) / 2], [0, 0, 1]])
 
 
 def _strip(pixels: Pixels, matrix: Floats, size: Size) -> Pixels:
     """Large print is sampled finely and averaged down, or it would alias."""
-    times = min(round(float(np.hypot(*matrix[:2, 1]))), 4) or 1
+    step = math.hypot(matrix[0, 1], matrix[1, 1])
+    times = 1 if step < 1.5 else 2 if step < 6 else 4
     flags, finer = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, matrix[:2] @ _finer(times)
     large = cv2.warpAffine(pixels, finer, (size * times).tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return resize(to_grey(np.asarray(large, np.uint8)), *size.tolist())
