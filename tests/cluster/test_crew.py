@@ -78,7 +78,7 @@ class StandIn:
 
 @pytest.fixture
 def ray(monkeypatch):
-    for name, seconds in {"SILENT_S": 3, "STARTING_S": 3, "AGAIN_S": 0.05, "REHIRE_S": 0.2, "RESTART_S": 0.3}.items():
+    for name, seconds in {"STARTING_S": 3, "AGAIN_S": 0.05, "REHIRE_S": 0.2, "RESTART_S": 0.3}.items():
         monkeypatch.setattr(keeper, name, seconds)
     for name in ("LOOK_EVERY_S", "RECONNECT_S", "LATE_FOR_S"):
         monkeypatch.setattr(crew, name, 0.1)

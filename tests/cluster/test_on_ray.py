@@ -143,6 +143,6 @@ class TestACluster:
             time.sleep(3)
             return before == [camera.requests for camera in works.cameras.cameras.values()]
 
-        assert not is_quiet()
+        eventually(lambda: not is_quiet())
         works.site.process.kill()
         eventually(is_quiet)

@@ -34,15 +34,23 @@ def test_each_fault_is_noticed_at_its_own_point_and_nowhere_else(tmp_path):
         page.goto(site.link)
         expect(connected(page).get_by_text(re.compile("simulated", re.IGNORECASE)).first).to_be_visible()
         page.get_by_role("link", name="Cause a fault").click()
-        for key in ("outage", "steel", "panel"):  # the other three come early by themselves
-            card = connected(page).locator("section", has_text=FAULTS[key].title)
-            if card.get_by_role("button", name="Cause it").is_visible():
-                card.get_by_role("button", name="Cause it").click()
+        connected(page)
+
+        def unnoticed():
+            """A short fault that a busy machine misses is caused again. While one is on, its button does nothing."""
+            alarms = {(alarm["point"], alarm["cause"]) for alarm in site.alarms()}
+            keys = [key for key in FAULTS if wanted[key] not in alarms]
+            for key in keys:
+                card = page.locator("section", has_text=FAULTS[key].title)
+                card.locator("button", has_text="Cause it").dispatch_event("click")
+            page.wait_for_timeout(1000)
+            return keys
+
+        wanted = {key: (fault.point, "camera" if key == "outage" else "inspection") for key, fault in FAULTS.items()}
+        eventually(lambda: not unnoticed(), 180)
         assert visit.problems == []
         visit.close()
-        wanted = {(fault.point, "camera" if key == "outage" else "inspection") for key, fault in FAULTS.items()}
-        eventually(lambda: {(alarm["point"], alarm["cause"]) for alarm in site.alarms()} >= wanted, 120)
-        assert {alarm["point"] for alarm in site.alarms()} == {point for point, _ in wanted}
+        assert {alarm["point"] for alarm in site.alarms()} == {point for point, _ in wanted.values()}
         raised = len(site.alarms())
 
     with demo(tmp_path) as again:

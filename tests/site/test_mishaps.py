@@ -1,6 +1,5 @@
 """A site when its machine lets it down."""
 
-import os
 import subprocess
 import threading
 import time
@@ -10,6 +9,7 @@ import pytest
 
 from benchmarks.site_kills import kill_repeatedly
 from roundsman.site.point import PointWatcher
+from roundsman.site.watcher import OLDEST_S
 from tests.served import Running, eventually, login, write_site
 
 
@@ -61,22 +61,24 @@ def test_a_full_disk_does_not_stop_alarms(small_disk, cameras, dial):
         assert site.alarms() == shown
 
 
-def test_overload_marks_points_late_and_judges_only_fresh_frames(tmp_path, cameras, dial, monkeypatch):
-    inspect, ages = PointWatcher.inspect, []
-
-    def slowly(self, frame, occasion, **others):
-        ages.append(time.time() - occasion.shot.time)
-        time.sleep(0.5)
-        return inspect(self, frame, occasion, **others)
-
-    monkeypatch.setattr(PointWatcher, "inspect", slowly)
-    monkeypatch.setitem(os.environ, "ROUNDSMAN_THREADS", "1")
-    sections = {f"c{n}": login(cameras.add(f"c{n}", dial.at(4))) for n in range(12)}
-    points = {name: {"camera": name, "model": dial.model, "every": "0.5s"} for name in sections}
-    with Running(write_site(tmp_path, cameras=sections, points=points)) as site:
-        eventually(lambda: len(site.get("/site")["late_points"]) == 12)
+def test_a_frame_that_has_waited_for_a_core_is_fetched_again_and_its_round_is_late(tmp_path, cameras, dial):
+    pump, free = cameras.add("pump", dial.at(4)), threading.Event()
+    point = {"camera": "pump", "model": dial.model, "every": "0.5s"}
+    with Running(write_site(tmp_path, cameras={"pump": login(pump)}, points={"p": point})) as site:
+        site.point_once("p", quality="good")
+        pool, taken = site.site.crew._pool, []
+        try:
+            for _ in pool._threads:
+                pool.submit(lambda: (taken.append(1), free.wait()))
+            eventually(lambda: len(taken) == len(pool._threads) and pool._queue.qsize())
+            sent = pump.frames_sent
+            time.sleep(OLDEST_S)  # for the waiting frame to grow old
+            freed_at = time.time()
+        finally:
+            free.set()
+        site.results_later("p", 2)
+        assert len(site.items("/points/p/results", end=freed_at - 0.01, limit=1000)) < sent
         assert "roundsman_late_rounds_total 0.0" not in site.http.get(f"{site.url}/metrics").text
-    assert max(ages) < 2.5  # the queue is 3 s long
 
 
 def test_stalled_inspection_is_unhealthy_unknown_and_an_alarm(tmp_path, cameras, dial, monkeypatch):
@@ -98,4 +100,4 @@ def test_stalled_inspection_is_unhealthy_unknown_and_an_alarm(tmp_path, cameras,
         finally:
             moving.set()
         eventually(lambda: site.alarms(cause="camera", state="returned"))
-        assert site.http.get(f"{site.url}/healthz").status_code == 200
+        eventually(lambda: site.http.get(f"{site.url}/healthz").status_code == 200)

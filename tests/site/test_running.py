@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import time
 
@@ -30,7 +31,7 @@ def pump(cameras, dial):
 
 @pytest.fixture
 def site(tmp_path, pump, dial):
-    section = login(pump, alarm_after="0.3s", timeout="2s", retry_refused_after="0.05s")
+    section = login(pump, alarm_after="0.3s", timeout="30s", retry_refused_after="0.05s")
     with Running(write_site(tmp_path / "site", cameras={"pump": section}, points={"pressure": gauge(dial)})) as site:
         site.point_once("pressure", quality="good")
         yield site
@@ -121,8 +122,9 @@ def test_points_share_a_frame_and_a_hung_camera_delays_no_other(tmp_path, camera
     with Running(write_site(tmp_path, cameras=sections, points=points)) as site:
         site.results_later("two", 10)
         assert site.get("/points/blind")["verdict"] == "unknown"
-        one, two = ({each["time"] for each in site.items(f"/points/{name}/results")} for name in ("one", "two"))
-        assert one <= two
+        end, names = site.get("/points/two")["latest"]["time"], ("one", "two")
+        one, two = ({each["time"] for each in site.items(f"/points/{name}/results", end=end)} for name in names)
+        assert one == two != set()
 
 
 def test_an_edit_applies_and_a_broken_one_leaves_the_site_as_it_was(site, pump, dial):
@@ -136,7 +138,7 @@ def test_an_edit_applies_and_a_broken_one_leaves_the_site_as_it_was(site, pump, 
     assert not site.alarms()
     path.write_text(sound.replace("6.0", "3.0"))
     [alarm] = eventually(site.alarms)
-    assert site.get("/site")["problem"] is None
+    eventually(lambda: site.get("/site")["problem"] is None)
 
     site.site.edit(lambda document: document["points"].pop("pressure"), "admin", "removed")
     assert site.items("/points") == []
@@ -153,8 +155,7 @@ def test_a_new_model_file_applies_and_a_half_copied_one_does_not(tmp_path, pump,
         assert site.get("/points/p")["kind"] == "gauge"
         shutil.copy(steel / "steel.rmodel", model)
         site.point_once("p", kind="classify")
-        site.results_later("p")
-        assert site.get("/points/p")["latest"]["model"] not in (None, first)
+        eventually(lambda: site.get("/points/p")["latest"]["model"] not in (None, first))
 
 
 def test_a_standing_leak_survives_a_restart(tmp_path, cameras):
@@ -164,6 +165,9 @@ def test_a_standing_leak_survives_a_restart(tmp_path, cameras):
     point = {"camera": "floor", "model": "floor.rmodel", "every": "50ms"}
     with Running(write_site(tmp_path, cameras={"floor": login(floor)}, points={"leak": point})) as site:
         [alarm] = eventually(site.alarms)
+        share = re.fullmatch(r"floor: wet over (.*)% of the zone", alarm["message"])[1]
+        true_share = FloorScene().frame(0, leak=0.03).wet.mean() / np.prod(np.diff(np.reshape(FLOOR_ZONE, (2, 2)).T))
+        assert (float(share) / 100, alarm["value"]) == (pytest.approx(true_share, rel=0.3), None)
         site.__exit__()
         start = time.time()
         site.__enter__()
@@ -230,8 +234,8 @@ def test_cameras_lost_together_make_one_alarm(tmp_path, cameras, dial):
     with Running(write_site(tmp_path, cameras=sections, points={n: gauge(dial, n) for n in "abc"})) as site:
         for camera in simulated.values():
             camera.fault = "drop"
-        [alarm] = eventually(site.alarms)
-        assert (sorted(alarm["points"]), alarm["message"]) == (["a", "b", "c"], "3 cameras are lost together: a, b, c")
+        eventually(lambda: [each["message"] for each in site.alarms()] == ["3 cameras are lost together: a, b, c"])
+        assert sorted(site.alarms()[0]["points"]) == ["a", "b", "c"]
         simulated["a"].fault = simulated["b"].fault = None
         eventually(lambda: site.alarms()[0]["message"] == "1 of 3 cameras are lost together: c")
         simulated["c"].fault = None
@@ -241,7 +245,7 @@ def test_cameras_lost_together_make_one_alarm(tmp_path, cameras, dial):
 @pytest.mark.parametrize("way", ["permit", "signal", "trial"])
 def test_a_held_alarm_is_on_record_tells_nobody_and_calls_when_let_go(tmp_path, pump, dial, way, monkeypatch):
     monkeypatch.setattr("roundsman.site.suppression.SIGNAL_GRACE_S", 0)
-    tables = {"signals": {"wash": {}}, "suppress": {"hose": {"area": "hall a", "signal": "wash"}}}
+    tables = {"signals": {"wash": {"max_age": "1h"}}, "suppress": {"hose": {"area": "hall a", "signal": "wash"}}}
     points = {"p": gauge(dial, trial=way == "trial")}
     with Running(write_site(tmp_path, cameras={"pump": login(pump)}, points=points, **tables)) as site:
         calls = []

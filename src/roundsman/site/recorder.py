@@ -236,9 +236,7 @@ class Recorder:
         self._show(batch)
 
     def _show(self, batch: Batch) -> None:
-        self.heard = dict(self.board.heard)
-        if batch.events:
-            self.alarms = dict(self._book.open)
+        self.heard, self.alarms = dict(self.board.heard), dict(self._book.open) if batch.events else self.alarms
         for event in batch.events:
             if event.calls:
                 log.warning("Alarm %d: %s: %s", event.alarm.id, event.alarm.subjects[0], event.alarm.message)

@@ -127,15 +127,15 @@ class CameraWatcher:
         reports = self._fetched(scheduled, None) if scheduled else []
         if waiting := [point for point in points if point not in scheduled]:
             reports += self._checked(waiting)
-        missed = {point.name: self._reschedule(point) for point in points}
+        now = time.monotonic()  # one for all, so that points which share a frame go on sharing
+        missed = {point.name: self._reschedule(point, now) for point in points}
         reports = [replace(each, late=each.fault is None and missed[each.point] > 0) for each in reports]
-        lag_s = time.monotonic() - due
-        self._send(reports, missed=max(missed[each.point] * each.late for each in reports), lag_s=lag_s)
+        self._send(reports, missed=max(missed[each.point] * each.late for each in reports), lag_s=now - due)
 
-    def _reschedule(self, point: PointWatcher) -> int:
+    def _reschedule(self, point: PointWatcher, now: float) -> int:
         """Returns how many of its turns have gone by meanwhile. They are not made up for."""
         interval_s = self._interval_s(point)
-        missed = max(0, int((time.monotonic() - self._due[point.name]) / interval_s))
+        missed = max(0, int((now - self._due[point.name]) / interval_s))
         self._due[point.name] += (missed + 1) * interval_s
         return missed
 

@@ -51,7 +51,7 @@ def served(tmp_path_factory, dial, steel):
         steam = cameras.add("steam", dial.at(4))
         folder = write_site(
             tmp_path_factory.mktemp("operating") / "site",
-            site={"name": f"Works {MARKUP}", "timezone": ZONE},
+            site={"name": f"Works {MARKUP}", "timezone": ZONE, "shifts": [f"{datetime.now(ZoneInfo(ZONE)):%H:%M}"]},
             cameras={name: {"url": "posted"} for name in points} | {"steam": login(steam, frozen_after="1h")},
             points={name: point | {"camera": name} for name, point in points.items()},
             outputs={"hook": {"kind": "webhook", "url": receiver.url, "points": ["old"]}},
@@ -69,6 +69,7 @@ def served(tmp_path_factory, dial, steel):
 def site(served):
     """With every gauge normal, and no alarm or permit."""
     served.steam.fault = None
+    served.point_once("steam", quality="good")
     for name in ("pump", "odd"):
         served.show(name, 4)
     for alarm in served.items("/alarms", open=True):
@@ -194,6 +195,13 @@ def test_a_viewer_is_refused_each_change_by_the_server(site, visit):
             refused(lambda control=control: control.dispatch_event("click"))
     refused(lambda: page.evaluate(f"getElement(document.querySelector('.frame')).$emit('acknowledge', {path[8:]})"))
     assert state() == before
+
+
+def test_the_latest_part_s_picture_outlives_its_watcher(site):
+    raised(site)
+    site.post("/points/pump/accept-view")
+    assert site.http.get("/points/pump/picture").status_code == 404
+    assert site.http.get(f"{site.url}/pictures/live/pump").content.startswith(b"\xff\xd8")
 
 
 def test_a_session_that_ends_takes_its_open_page_with_it(site, visit):

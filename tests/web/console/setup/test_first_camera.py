@@ -176,7 +176,7 @@ def test_good_parts_of_one_type(page, site, cameras):
     expect(page.get_by_text("Pictures still needed: 8")).to_be_visible()
     give(page, [panel(seed) for seed in range(9)])
     go_on(page, "Go on", "/zones")
-    site.http.put("/points/paint/job", json={"part_type": "door"}).raise_for_status()
+    site.http.put("/points/paint/workpiece", json={"part_type": "door"}).raise_for_status()
     teach(page, "false rejects in 100")
     switch_on_and_see_it_alarm(page, booth, [panel(20, "run"), panel(21, "run")], "anomaly")
     assert list(read_settings(site.folder).points["paint"].models) == ["door"]

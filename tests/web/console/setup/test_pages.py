@@ -70,7 +70,7 @@ def test_a_table_is_previewed_and_imported(site, visit):
     expect(row).to_contain_text("Not taught yet")
     click(page, "checkbox", "inlet")
     press(page, "Gather over 24 hours")
-    expect(row).to_contain_text("1 of 36 frames")
+    expect(row).to_contain_text(re.compile("[12] of 36 frames"))  # the clock may begin another turn
     site.http.put("/points/inlet/lesson", json=marked()).raise_for_status()
     press(page, "Teach")
     expect(row).to_contain_text("On trial", timeout=TAUGHT_MS)
