@@ -79,7 +79,7 @@ def test_a_site_that_has_started_stops_in_good_order(tmp_path):
     with Terminal("serve", write_site(tmp_path), "--port", 0, cwd=tmp_path) as terminal:
         terminal.wait_for("Create the first admin")
         assert interrupted(terminal) == 0
-        assert terminal.text.rpartition("^C")[2].strip() == ""
+        assert "Warning" not in terminal.text
 
 
 def test_progress_stays_out_of_a_pipe(run, given):

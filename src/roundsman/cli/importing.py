@@ -16,7 +16,7 @@ def import_(
     apply: Annotated[bool, typer.Option("--apply", help="Write the sound rows into site.toml.")] = False,
 ) -> None:
     """Preview or add a table of cameras and points."""
-    from roundsman.reports.wording import printable
+    from roundsman.reports.wording import aligned, printable
     from roundsman.site.importing.applying import import_into_folder
 
     try:
@@ -30,9 +30,7 @@ def import_(
         changes = f"changes {', '.join(line.changes)}" if line.changes else None
         about = line.problem or changes or "  ".join(filter(None, (line.kind, line.address, line.location)))
         rows.append((str(line.line), line.outcome, line.point or "", line.camera or "", about))
-    widths = [max(len(row[number]) for row in rows) for number in range(4)]
-    for row in rows:
-        print(printable("  ".join(map(str.ljust, row, [*widths, 0])).rstrip()))
+    print(aligned(rows))
     if preview.passed_over:
         print(printable(f"Columns passed over: {', '.join(preview.passed_over)}."))
     counts = f"New cameras: {preview.new_cameras}. New points, on trial: {preview.new_points}."

@@ -22,7 +22,7 @@ def registers(
     from roundsman.outputs.modbus.numbering import Numbering
     from roundsman.outputs.settings import ModbusSettings
     from roundsman.reports.spreadsheet import csv_chunks
-    from roundsman.reports.wording import printable
+    from roundsman.reports.wording import aligned
     from roundsman.site.plans import plan_site
     from roundsman.site.settings import suggestion
     from roundsman.site.sitefile import FILE_NAME, read_text
@@ -53,7 +53,4 @@ def registers(
         return
     print(f"{output}: {server.target}, any unit identifier, 32-bit numbers {server.word_order}.")
     print("Addresses count from 0: address 0 is holding register 40001. Input registers and coils mirror them.\n")
-    table = [[printable(str(cell)) for cell in row] for row in (Row._fields, *rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    print(aligned([Row._fields, *rows]))

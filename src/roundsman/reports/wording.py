@@ -1,5 +1,6 @@
 """Results in words, as tables and drawings both give them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -31,8 +32,11 @@ def _extent(share: float, zone: str | None) -> str:
     return f"over {float(f'{100 * share:.2g}'):g}% of the {'zone' if zone else 'floor'}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def aligned(rows: Iterable[Iterable[object]]) -> str:
+    """A table for the terminal, each column as wide as its widest cell."""
+    table = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
 def printable(text: str) -> str:

@@ -14,9 +14,10 @@ from roundsman.backbones import BACKBONES
 from roundsman.backbones.runtime import has_cuda
 from roundsman.backbones.store import hub_has
 from roundsman.errors import RoundsmanError
+from roundsman.inspections.summary import counted
 from roundsman.progress import thread_count, track
 from roundsman.reports.fonts import can_write
-from roundsman.reports.wording import counted, describe
+from roundsman.reports.wording import describe
 from roundsman.result import Verdict
 from roundsman.site.plans import SitePlan, plan_site
 from roundsman.site.sitefile import read_text

@@ -23,15 +23,12 @@ from roundsman.inspections.leak.puddles import SMALLEST_CELLS, grown, union
 from roundsman.inspections.leak.reader import Reader, Reading
 from roundsman.inspections.leak.view import Mask, View
 from roundsman.inspections.modelfile import Teaching
+from roundsman.inspections.summary import counted
 
 log = logging.getLogger(__name__)
 
 MOST_FRAMES = 48  # of each sort, spread evenly; a median gains nothing from more
 SMALLEST_SIDE = 48
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _plan(data: Path, examples: Examples, layout: Layout) -> View:
@@ -100,7 +97,7 @@ def _summary(floor: Floor, dry_frames: int, wet: list[Shot], forecast: practice.
     view = floor.view
     smallest_px = SMALLEST_CELLS * view.box.area / view.watched.size
     lines = [
-        f"Taught from {_counted(dry_frames, 'dry frame')} in {_counted(len(floor.looks), 'lighting')}. "
+        f"Taught from {counted(dry_frames, 'dry frame')} in {counted(len(floor.looks), 'lighting')}. "
         f"Puddles under about {smallest_px:,.0f} pixels are not reported.",
         f"On single frames painted on this floor, it found {forecast.found} of {forecast.puddles} puddles, and took "
         f"{forecast.false_alarms} of {forecast.dry_scenes} scenes of people, things and other light for wet.",
@@ -117,7 +114,7 @@ def _summary(floor: Floor, dry_frames: int, wet: list[Shot], forecast: practice.
         )
     if wet:
         found = sum(bool(floor.sight_cut(shot.cut).puddles) for shot in wet)
-        lines.append(f"It finds the liquid in {found} of the {_counted(len(wet), 'wet picture')} that it learnt from.")
+        lines.append(f"It finds the liquid in {found} of the {counted(len(wet), 'wet picture')} that it learnt from.")
     return lines
 
 
@@ -137,6 +134,6 @@ def teach(data: Path, *, layout: Layout, seed: int, held_out: Collection[Path] |
     floor = replace(floor, stains=_stains(floor, shots)).with_dimmest((s.cut, s.overview) for s in shots)
     summary = _summary(floor, len(shots), list(wet), practice.forecast(rng, floor))
     if notes:
-        summary.append(f"Left out {_counted(len(notes), 'frame')}; the first is {notes[0]}.")
+        summary.append(f"Left out {counted(len(notes), 'frame')}; the first is {notes[0]}.")
     tolerance = stillness.learn_tolerance(view, [shot.cut for shot in shots])
     return LeakModel(layout=layout, teaching=Teaching.of(examples, summary), floor=floor, tolerance=tolerance)
