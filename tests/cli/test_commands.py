@@ -88,6 +88,11 @@ def test_a_sequence_is_taken_in_name_order(run, model, steel):
     )
 
 
+def test_an_interval_that_is_not_used_is_pointed_out(run, model, steel):
+    given = "inspect", model, steel / "test/good", "--interval", 30
+    assert ["no effect" in run(*given, *more).err for more in ([], ["--sequence"])] == [True, False]
+
+
 def test_drawings_never_replace_an_input_or_each_other(run, model, steel, tmp_path):
     for folder in ("a", "b", "c/b"):
         (tmp_path / folder).mkdir(parents=True)
@@ -178,6 +183,7 @@ def test_a_reader_that_leaves_is_not_a_failed_part(model, steel):
     ("arguments", "cause"),
     [
         (["smell", "."], "no kind 'smell'"),
+        (["thermal", "."], "thermal has nothing to teach"),
         (["classify", "nowhere"], "nowhere: no such"),
         (["classify", ".", "--zone", "a=0;0;1;1"], "numbers between commas"),
         (["classify", ".", "--zone", "0,0,1,1"], "needs a name"),

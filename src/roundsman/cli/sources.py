@@ -1,5 +1,6 @@
 """A command's inputs, which are files, folders and cameras, inspected in the order given."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,6 +18,8 @@ from roundsman.frames.sources import SUFFIXES
 from roundsman.inspections.batch import Inspect, Inspected, inspect_files, list_inputs, watch_files
 from roundsman.inspections.model import Watcher
 from roundsman.result import Result
+
+log = logging.getLogger(__name__)
 
 USERNAME_VARIABLE = "ROUNDSMAN_CAMERA_USERNAME"
 PASSWORD_VARIABLE = "ROUNDSMAN_CAMERA_PASSWORD"
@@ -63,6 +66,8 @@ class Sources:
         one_at_a_time: bool = False,
     ) -> Iterator[Inspected]:
         """Several frames from a camera are a sequence, like a video's. With `sequence`, so are the files together."""
+        if self._interval_s != 1 and not sequence and self._frames == 1:
+            log.warning("warning: --interval has no effect without a camera's --frames, or inspect's --sequence")
         for _, run in groupby(self._items, lambda item: isinstance(item, Path) or item):
             items = list(run)
             files = [item for item in items if isinstance(item, Path)]

@@ -38,6 +38,10 @@ def teach(
     **options: Any,
 ) -> Model:
     """Teach a model from the pictures at `data`. Zones and ignored areas are in fractions of the picture."""
+    if kind == "thermal":
+        raise RoundsmanError(
+            "thermal has nothing to teach: run `roundsman thermal`, or teach detect to find components"
+        )
     if kind not in KINDS:
         raise RoundsmanError(f"there is no kind '{kind}'; choose {', '.join(KINDS)}")
     layout = Layout.from_numbers(zones, ignore)

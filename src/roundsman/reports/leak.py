@@ -103,7 +103,7 @@ def evaluate(model: AnyLeakModel, data: Path, only: Collection[Path] | None = No
         files, masks = good_and_bad(data, split="test"), mask_files(data)
     examples = Examples.survey(only_files(files, only)).at_depth(model.teaching.bits)
     if not examples.items:
-        raise RoundsmanError(f"{data}: holds no readable frames")
+        raise RoundsmanError(f"{data}: holds no usable pictures")
     outcomes = _inspect(model, examples)
     dry, wet = ([outcome for outcome in outcomes if outcome.wet == side] for side in (False, True))
     overlaps = [
