@@ -66,5 +66,5 @@ class HeatDetector(AnchorFree):
             chance, box = self.decode((logits, distances))
             chances.append(chance)
             boxes.append(box)
-        weights = torch.stack(chances).amax(-1, keepdim=True) + 1e-6
+        weights = torch.stack(chances).amax(-1, keepdim=True) + 0.01  # runtimes round tiny chances differently
         return torch.stack(chances).mean(0), (weights * torch.stack(boxes)).sum(0) / weights.sum(0)

@@ -47,7 +47,7 @@ def describe(network: Network, pixels: Pixels) -> Floats:
 
 
 def _finish(pixels: Pixels, side: float) -> tuple[float, float, float]:
-    """Its sharpness, its shading from tile to tile and the share of it that is blank, at the area of a square of that side."""
+    """Its sharpness, its shading from tile to tile and its blank share, at the area of a square of that side."""
     size = np.array(pixels.shape[1::-1])
     across, down = np.clip(np.rint(size * side / np.sqrt(size.prod()) / TILES_A_SIDE), 2, FINE_SIDE).astype(int)
     grey = to_grey(resize(pixels, int(across) * TILES_A_SIDE, int(down) * TILES_A_SIDE))

@@ -9,8 +9,8 @@ from roundsman.frames.frame import to_grey
 from roundsman.geometry import Boxes, overlaps
 
 SAMPLED_PICTURES, SAMPLES_A_SIDE = 24, 96
-LEAST_BEND = 12.0  # levels, on average, between a palette and the nearest straight line through its colours
-OFF_PALETTE_SHARE = 0.3  # of that, by which pixels may miss the palette
+LEAST_BEND = 32.0  # levels, on average, between a palette and a straight line; photographs stay under 25
+OFF_PALETTE_SHARE = 0.18  # of that, by which pixels may miss it: JPEG leaves 0.14, and a rainbow palette 0.23
 MOST_GAMMA = 1.5
 FLOORS, CEILINGS = (-0.25, 0.25), (0.925, 1.125)  # of the range, that become its new ends
 FEATHER = (0.9, 2.0)  # in half sides from a box's middle: where a pasted piece begins to fade, and where it has
@@ -28,13 +28,12 @@ def _is_thermal(frame: Frame) -> bool:
         return frame.thermal is not None
     sample = np.asarray(cv2.resize(frame.pixels, (SAMPLES_A_SIDE,) * 2, interpolation=cv2.INTER_NEAREST), np.uint8)
     grey = to_grey(sample).ravel()
-    colours, steps = sample.reshape(-1, 3) - grey[:, None].astype(np.float32), grey // 4
-    palette = np.zeros((64, 3))
-    for step in np.unique(steps):
-        palette[step] = np.median(colours[steps == step], axis=0)
-    line = np.column_stack([grey, np.ones(len(grey))])
-    mixed = line @ np.linalg.lstsq(line, colours)[0]
-    bend, off = (np.linalg.norm(colours - usual, axis=1).mean() for usual in (mixed, palette[steps]))
+    colours = sample.reshape(-1, 3) - grey[:, None].astype(np.float32)
+    steps, step_of = np.unique(grey // 4, return_inverse=True)
+    palette = np.array([np.median(colours[step_of == step], axis=0) for step in range(len(steps))])
+    line = np.column_stack([steps, np.ones(len(steps))])
+    bend = np.linalg.norm(palette - line @ np.linalg.lstsq(line, palette)[0], axis=1).mean()
+    off = np.linalg.norm(colours - palette[step_of], axis=1).mean()
     return bool(bend > LEAST_BEND and off < OFF_PALETTE_SHARE * bend)
 
 
