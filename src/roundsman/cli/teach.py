@@ -20,7 +20,7 @@ def teach(
         typer.Option(
             metavar="NAME",
             show_default=False,
-            help="Train a network, in place of the default: finetune, vgg16, inception-v3, small-cnn or yolov2.",
+            help="Train a network instead: finetune, vgg16, inception-v3, small-cnn, yolov2 or heat.",
         ),
     ] = "default",
     epochs: options.Epochs = None,

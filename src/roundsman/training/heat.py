@@ -18,7 +18,7 @@ LUMA = (0.299, 0.587, 0.114)
 WIDTHS = (16, 32, 48, 64)  # at strides 2, 4, 8 and 16
 NEARNESS = (5, 25)  # how sharply two of the inputs fall away below the picture's hottest place
 # The axes to mirror, and where a box's left, top, right and bottom then go.
-MIRRORS = (([], [0, 1, 2, 3]), ([2], [2, 1, 0, 3]), ([1], [0, 3, 2, 1]), ([1, 2], [2, 3, 0, 1]))
+MIRRORS = ((list[int](), [0, 1, 2, 3]), ([2], [2, 1, 0, 3]), ([1], [0, 3, 2, 1]), ([1, 2], [2, 3, 0, 1]))
 
 
 class HeatDetector(AnchorFree):

@@ -33,7 +33,7 @@ GAINS = (0.7, 1.3)
 TRIED_PLACES = 30
 FINE_SIDE, TILES_A_SIDE = 448, 8  # a picture's finish is judged at no more than this size
 SOFT_QUANTILE = 0.05
-SHARPNESS_MARGIN, SHADING_MARGIN, BLANK_MARGIN = 1.25, 2.5, 0.2  # room for new pictures of the taught sort
+SHARPNESS_MARGIN, TEXTURE_MARGIN, BLANK_MARGIN = 1.25, 1.5, 0.2  # room for new pictures of the taught sort
 
 UNLIKE = "the picture is unlike those taught, so a fault in it might not be found"
 BLANK = "much of the picture is blank, unlike those taught"
@@ -47,13 +47,12 @@ def describe(network: Network, pixels: Pixels) -> Floats:
 
 
 def _finish(pixels: Pixels, side: float) -> tuple[float, float, float]:
-    """Its sharpness, its shading from tile to tile and its blank share, at the area of a square of that side."""
+    """Its sharpness, its texture and its blank share, at the area of a square of that side."""
     size = np.array(pixels.shape[1::-1])
     across, down = np.clip(np.rint(size * side / np.sqrt(size.prod()) / TILES_A_SIDE), 2, FINE_SIDE).astype(int)
     grey = to_grey(resize(pixels, int(across) * TILES_A_SIDE, int(down) * TILES_A_SIDE))
-    tiles = grey.reshape(TILES_A_SIDE, down, TILES_A_SIDE, across)
-    shading, ranges = float(tiles.mean(axis=(1, 3)).std()), np.ptp(tiles, axis=(1, 3))
-    return Glance.at(Frame(grey)).sharpness, shading, float((ranges <= FLAT_RANGE).mean())
+    glance, ranges = Glance.at(Frame(grey)), np.ptp(grey.reshape(TILES_A_SIDE, down, TILES_A_SIDE, across), axis=(1, 3))
+    return glance.sharpness, glance.texture, float((ranges <= FLAT_RANGE).mean())
 
 
 @dataclass(frozen=True)
@@ -67,13 +66,13 @@ class Finish:
 
     @classmethod
     def around(cls, side: float, finishes: Sequence[tuple[float, float, float]]) -> Finish:
-        sharpness, shading, blank = np.transpose(finishes)
+        sharpness, texture, blank = np.transpose(finishes)
         softest = min(np.quantile(sharpness, SOFT_QUANTILE) / SHARPNESS_MARGIN, sharpness.min())
-        return cls(side, softest, shading.min() / SHADING_MARGIN, blank.max() + BLANK_MARGIN)
+        return cls(side, softest, texture.min() / TEXTURE_MARGIN, blank.max() + BLANK_MARGIN)
 
     def doubt(self, pixels: Pixels) -> str | None:
-        sharpness, shading, blank = _finish(pixels, self.side)
-        if blank > self.blankest or shading < self.plainest:
+        sharpness, texture, blank = _finish(pixels, self.side)
+        if blank > self.blankest or texture < self.plainest:
             return BLANK
         return BLURRED if sharpness < self.softest else None
 
