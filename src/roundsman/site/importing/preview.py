@@ -16,8 +16,8 @@ from roundsman.errors import RoundsmanError
 from roundsman.site import editing
 from roundsman.site.importing.rows import Row, read_rows
 from roundsman.site.plans import ModelShelf, plan_site
-from roundsman.site.settings import Settings
-from roundsman.site.sitefile import Problem, SettingsError, parse_settings
+from roundsman.site.settings import Problem, Settings
+from roundsman.site.sitefile import SettingsError, parse_settings
 
 EVERY, GATHER = "10s", "24h"  # for a new point whose row does not say; a leak point gathers a day and a night
 COLUMN_OF = {"url": "address", "zones": "zone"}

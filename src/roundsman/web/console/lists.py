@@ -36,6 +36,6 @@ async def paged_table(
         if not page.items:
             parts.empty(nothing)
             return
-        body = parts.table(columns, map(cells, page.items))
+        body = parts.table(columns, map(cells, page.items), wordy=True)
         more = parts.button(visit.t("Show more"), show_more).classes("no-print")
         more.set_visibility(page.next is not None)

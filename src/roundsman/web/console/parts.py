@@ -122,9 +122,9 @@ def link(words: str, path: str) -> Callable[[], object]:
 Cell = str | Callable[[], object]  # a text, or what draws the cell
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> ui.element:
-    """On a phone, a row of more than three cells becomes a card. Enter the result and call `row` to add more."""
-    with box("table many" if len(columns) > 3 else "table", "table"):
+def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]], *, wordy: bool = False) -> ui.element:
+    """On a phone, a wordy row or one of over three cells is a card. Enter the result and call `row` to add more."""
+    with box("table many" if wordy or len(columns) > 3 else "table", "table"):
         with box(tag="thead"), box(tag="tr"):
             for name in columns:
                 text(name, tag="th")
