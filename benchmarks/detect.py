@@ -1,7 +1,6 @@
-"""The teachable detector, on hot connectors and on NEU's boxes, beside Ultralytics' nano detector."""
+"""The teachable detector, on NEU's boxes, beside Ultralytics' nano detector."""
 
 import argparse
-import csv
 import json
 import logging
 import tempfile
@@ -19,8 +18,6 @@ from roundsman.geometry import Boxes
 from roundsman.inspections.detect.decoding import FAINTEST
 from roundsman.metrics.detection import Tally
 
-FOLDS = 3
-
 
 def linked(files: Iterable[Path], folder: Path) -> Path:
     folder.mkdir(parents=True)
@@ -37,29 +34,8 @@ def areas(found: list[Boxes], truth: list[Boxes]) -> list[str]:
     return [f"{area:.3f}" for area in Tally.of(found, truth).mean_average_precision()]
 
 
-def connector_folds(root: Path) -> list[list[Path]]:
-    lines = csv.DictReader((root / "groups.csv").read_text().splitlines())
-    groups = {root / line["file"]: line["group"] for line in lines}
-    names = sorted(set(groups.values()))
-    return [[path for path, group in groups.items() if group in names[fold::FOLDS]] for fold in range(FOLDS)]
-
-
 def is_neu_test(path: Path) -> bool:
     return int(path.stem.rpartition("_")[2]) % 5 == 0
-
-
-def connectors(data: Path) -> None:
-    root = data / "thermal/hot_connectors"
-    everything = read_box_set(root)
-    heading(f"Hot connectors, {FOLDS} folds by group", "Fold", "Pictures", "Backbone", "mAP50", "mAP50-95")
-    found, truth = [], []
-    for fold, files in enumerate(connector_folds(root)):
-        model = roundsman.teach("detect", root, held_out=files)
-        test = everything.only(lambda item, files=files: item.path in files)
-        found += (these := found_in(model, test))
-        truth += test.truth
-        row(fold, len(these), "strong" if model.strong else "fast", *areas(these, test.truth))
-    row("pooled", len(found), "", *areas(found, truth))
 
 
 def neu_split(data: Path, scratch: Path) -> list[Path]:
@@ -113,12 +89,10 @@ def neu(data: Path, scratch: Path, backbones: list[str | None]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=["connectors", "neu", "peer"], action="append")
+    parser.add_argument("--only", choices=["neu", "peer"], action="append")
     arguments = parser.parse_args()
-    parts = arguments.only or ["connectors", "neu", "peer"]
+    parts = arguments.only or ["neu", "peer"]
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as temporary:
-        if "connectors" in parts:
-            connectors(arguments.data.resolve())
-        if chosen := [backbone for part, backbone in (("peer", "fast"), ("neu", None)) if part in parts]:
-            neu(arguments.data.resolve(), Path(temporary), chosen)
+        chosen = [backbone for part, backbone in (("peer", "fast"), ("neu", None)) if part in parts]
+        neu(arguments.data.resolve(), Path(temporary), chosen)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import roundsman
-from benchmarks.detect import connector_folds, is_neu_test
+from benchmarks.detect import is_neu_test
 from benchmarks.gauges_photos import HALVES, labelled_photos
 from benchmarks.harness import link_files
 from benchmarks.leaks_crops import cut_crops
@@ -140,6 +140,13 @@ def gauges(data: Path) -> Job:
     methods = [Method("default"), Method("yolov2-resnet50", {"method": "yolov2", "backbone": "resnet50", "epochs": 25})]
     held_out = sorted({links[photo.picture] for photo in photos if photo.half == HALVES[1]})
     return Job("gauges", "Dial boxes: the held-out half", "detect", folder, [held_out], methods)
+
+
+def connector_folds(root: Path) -> list[list[Path]]:
+    lines = csv.DictReader((root / "groups.csv").read_text().splitlines())
+    groups = {root / line["file"]: line["group"] for line in lines}
+    names = sorted(set(groups.values()))
+    return [[path for path, group in groups.items() if group in names[fold::FOLDS]] for fold in range(FOLDS)]
 
 
 def connectors(data: Path) -> Job:
