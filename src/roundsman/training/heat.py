@@ -17,8 +17,6 @@ from roundsman.training.recipes import Recipe
 LUMA = (0.299, 0.587, 0.114)
 WIDTHS = (16, 32, 48, 64)  # at strides 2, 4, 8 and 16
 NEARNESS = (5, 25)  # how sharply two of the inputs fall away below the picture's hottest place
-# The axes to mirror, and where a box's left, top, right and bottom then go.
-MIRRORS = ((list[int](), [0, 1, 2, 3]), ([2], [2, 1, 0, 3]), ([1], [0, 3, 2, 1]), ([1, 2], [2, 3, 0, 1]))
 
 
 class HeatDetector(AnchorFree):
@@ -55,16 +53,3 @@ class HeatDetector(AnchorFree):
             x = x + mix(x)
         outputs: tuple[Tensor, Tensor] = self.exit(x)
         return outputs
-
-    def score(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean of four mirror images: so small a network is quick, and unsteady."""
-        chances, boxes = [], []
-        for axes, sides in MIRRORS:
-            logits, distances = self(pixels.flip(axes) if axes else pixels)
-            if axes:
-                logits, distances = logits.flip(axes), distances.flip(axes)[..., sides]
-            chance, box = self.decode((logits, distances))
-            chances.append(chance)
-            boxes.append(box)
-        weights = torch.stack(chances).amax(-1, keepdim=True) + 0.01  # runtimes round tiny chances differently
-        return torch.stack(chances).mean(0), (weights * torch.stack(boxes)).sum(0) / weights.sum(0)

@@ -49,6 +49,7 @@ class Recipe:
     shares: tuple[float, float] = (0.15, 0.0)  # of a classifier's pictures, to validate and to test
     variants: int | None = None  # of each picture, that a frozen backbone describes once; None trains the whole
     augmented: bool = True
+    views: int = 1  # the mirror images over which a detector averages; more than one needs one box a cell
 
     def adjusted(self, epochs: int | None, backbone: str | None, resolution: int | None) -> Recipe:
         for option, value in (("backbone", backbone), ("resolution", resolution)):
@@ -89,6 +90,7 @@ HEAT = Recipe(
     f"{__package__}.heat:HeatDetector",
     Schedule(30, 12, 4e-3, 3000, weight_decay=0.3, annealed=True, averaged=True, most_checks=10),
     None,
+    views=4,
 )
 _ANY = ("backbone", "resolution")
 _BY_KIND = {

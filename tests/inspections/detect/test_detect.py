@@ -13,6 +13,7 @@ from roundsman.cameras.camera import Shot
 from roundsman.frames import read_frame
 from roundsman.geometry import Box, Boxes
 from roundsman.inspections.detect.augmenting import varied_window
+from roundsman.inspections.detect.decoding import candidates, listed, mirrored_mean
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.noise import mottle, photograph
 from roundsman.site.judges import open_judge
@@ -124,3 +125,20 @@ def test_found_connectors_are_named_and_keep_their_names_as_they_sway_and_across
     for each, wanted in zip(seen[3:], (whole, partly, partly, whole), strict=True):
         assert {finding.zone: finding.value for finding in each.result.findings} == pytest.approx(wanted, abs=1)
     assert seen[4].result.reason == "zone c1: no component was found"
+
+
+@pytest.mark.parametrize("views", [2, 4])
+def test_mirror_images_are_averaged_in_the_pictures_own_places(views):
+    window = np.zeros((32, 48), np.uint8)
+    window[8:16, 32:40], window[0, 0] = 255, 1
+
+    def look(shown):
+        """Sure of the bright cell only when the picture is upright, and its box then lies 4 px too far right."""
+        upright, scores = shown[0, 0] == 1, shown[4::8, 4::8] / np.float32(255)
+        distances = np.full((1, 4, 6, 4), 4, np.float32) + np.float32([-4, 0, 4, 0]) * upright
+        return listed(scores[None, ..., None] * (1 if upright else 0.5), distances, 8)
+
+    found = candidates(*mirrored_mean(look, window, 8, views), 0.5)
+    shift = 4 / (1 + (views - 1) / 2)
+    np.testing.assert_allclose(found.xyxy, [(32 + shift, 8, 40 + shift, 16)], atol=0.05)
+    assert found.scores == pytest.approx([0.5 + 0.5 / views])

@@ -16,7 +16,7 @@ from roundsman.frames import Pixels, resize
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Boxes, Layout
 from roundsman.inspections.detect.augmenting import spliced, varied_window, zoom_range
-from roundsman.inspections.detect.decoding import FAINTEST, listed_candidates, merge
+from roundsman.inspections.detect.decoding import FAINTEST, candidates, merge
 from roundsman.inspections.detect.framing import CELLS_A_BOX, FINEST_STRIDE, FixedFraming
 from roundsman.inspections.detect.heat import pasted, respanned, turned
 from roundsman.inspections.detect.lesson import MOST_LEFT_OUT, Lesson
@@ -76,7 +76,7 @@ def fit_whole(
     ]
 
     def merit(outputs: list[Any]) -> float:
-        found = [merge(listed_candidates(scores, boxes, FAINTEST), FAINTEST) for scores, boxes in outputs]
+        found = [merge(candidates(scores, boxes, FAINTEST), FAINTEST) for scores, boxes in outputs]
         return Tally.of(found, [boxes for _, boxes in checks]).mean_average_precision()[0]
 
     anchors, more = None, {}
@@ -103,6 +103,7 @@ def fit_whole(
         head=trained.network,
         threshold=FAINTEST,
         least_side=lesson.least_side(framing),
+        views=recipe.views,
         example=np.array(checks[0][0]),
     )
 

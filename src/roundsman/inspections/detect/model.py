@@ -12,7 +12,7 @@ from roundsman.backbones import Network, open_network
 from roundsman.frames import Frame, Pixels, resize
 from roundsman.frames.health import unusable
 from roundsman.geometry import Box, Boxes
-from roundsman.inspections.detect.decoding import candidates, merge
+from roundsman.inspections.detect.decoding import MIRRORS, Cells, candidates, listed, merge, mirrored_mean
 from roundsman.inspections.detect.familiarity import Familiarity, describe
 from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.model import Model
@@ -38,6 +38,7 @@ class Detector(Model):
     threshold: float
     least_side: float  # of a square with the area of the smallest teaching picture, or of the working one
     example: Pixels
+    views: int = 1  # the mirror images that it looks at
     familiarity: Familiarity | None = None  # of what `fast` sees
 
     def locate(self, pixels: Pixels, threshold: float | None = None) -> Boxes:
@@ -47,7 +48,8 @@ class Detector(Model):
         width, height = self.framing.working_size(size)
         working, parts = resize(pixels, width, height), []
         for window in self.framing.windows((width, height)):
-            found = self._candidates(working[window.slices], threshold).moved(shift=window[:2])
+            cells = mirrored_mean(self._cells, working[window.slices], self.framing.stride, self.views)
+            found = candidates(*cells, threshold).moved(shift=window[:2])
             if self.framing.window:
                 seams = np.array(window) != (0, 0, width, height)
                 cut = (((found.xyxy - window) * (1, 1, -1, -1) < SEAM_PX) & seams).any(axis=1)
@@ -104,9 +106,9 @@ class Detector(Model):
         assert self.fast
         return self.head.run(*feature_maps(window, self.fast, self.strong, self.framing.stride))
 
-    def _candidates(self, window: Pixels, threshold: float) -> Boxes:
+    def _cells(self, window: Pixels) -> Cells:
         scores, distances = self._outputs(window)
-        return candidates(scores, distances, self.framing.stride, threshold)
+        return listed(scores, distances, self.framing.stride)
 
     def self_check(self) -> NDArray[Any]:
         scores, distances = self._outputs(self.example)
@@ -119,6 +121,7 @@ class Detector(Model):
             "framing": asdict(self.framing),
             "threshold": self.threshold,
             "least_side": self.least_side,
+            "views": self.views,
         }
         networks = {"fast": self.fast, "strong": self.strong, "head": self.head}
         arrays = {"example": self.example, **(self.familiarity.to_arrays() if self.familiarity else {})}
@@ -139,9 +142,11 @@ class Detector(Model):
             head=networks["head"],
             threshold=stored_number(settings["threshold"], 0, 1),
             least_side=stored_number(settings["least_side"]),
+            views=int(stored_number(settings.get("views", 1), 1, len(MIRRORS))),
             example=stored.contents.arrays["example"],
             familiarity=Familiarity.from_arrays(stored.contents.arrays),
         )
+        mirrored_mean(model._cells, model.example, model.framing.stride, model.views)
         if model.familiarity:
             stored_number(float(model.familiarity.cloud.distance(describe(networks["fast"], model.example))))
         return model

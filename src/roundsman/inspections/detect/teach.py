@@ -15,7 +15,7 @@ from roundsman.errors import RoundsmanError
 from roundsman.frames import Pixels, resize
 from roundsman.geometry import Boxes, Layout
 from roundsman.inspections.detect.augmenting import varied_window, zoom_range
-from roundsman.inspections.detect.decoding import FAINTEST, candidates, merge
+from roundsman.inspections.detect.decoding import FAINTEST, candidates, listed, merge
 from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.detect.heat import are_thermal
 from roundsman.inspections.detect.lesson import MOST_LEFT_OUT, Lesson
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from roundsman.training.detector_fit import Outputs, Windows
 
 WIDTHS = {"fast": 64, "strong": 128}  # of the head
+VIEWS = {"fast": 1, "strong": 2}
 GOOD_ENOUGH = 0.95  # mAP50, at which nothing more is tried
 LUCKY_BOXES = 2.5  # two detectors that differ by this many of the boxes left out are level
 WINDOWS_A_PICTURE, MOST_WINDOWS = 16, 6000
@@ -80,7 +81,7 @@ def _fit(name: str, lesson: Lesson, seed: int) -> Detector:
     checks = cache(_varied(left_out, framing, size, count, rng), count)
 
     def merit(outputs: list[Outputs]) -> float:
-        found = [merge(candidates(*each, framing.stride, 0.05), 0.05) for each in outputs]
+        found = [merge(candidates(*listed(*each, framing.stride), 0.05), 0.05) for each in outputs]
         return float(np.mean(Tally.of(found, checks.boxes).mean_average_precision()))
 
     steps = int(np.clip(PASSES * len(windows.boxes) // BATCH, LEAST_STEPS, MOST_STEPS))
@@ -109,6 +110,7 @@ def _fit(name: str, lesson: Lesson, seed: int) -> Detector:
         threshold=FAINTEST,
         least_side=lesson.least_side(framing),
         example=example,
+        views=VIEWS[name],
     )
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from roundsman.frames import Pixels
 from roundsman.frames.frame import to_rgb
-from roundsman.geometry import Boxes
-from roundsman.inspections.detect.decoding import listed_candidates
+from roundsman.inspections.detect.decoding import Cells
 from roundsman.inspections.detect.framing import FixedFraming, Framing
 from roundsman.inspections.detect.model import Detector
 
@@ -25,9 +24,9 @@ class TrainedDetector(Detector):
     def _outputs(self, window: Pixels) -> list[NDArray[Any]]:
         return self.head.run(np.ascontiguousarray(to_rgb(window))[None])
 
-    def _candidates(self, window: Pixels, threshold: float) -> Boxes:
+    def _cells(self, window: Pixels) -> Cells:
         (scores,), (boxes,) = self._outputs(window)
-        return listed_candidates(scores, boxes, threshold)
+        return scores, boxes
 
     def self_check(self) -> NDArray[Any]:
         (scores,), (boxes,) = self._outputs(self.example)
