@@ -26,7 +26,7 @@ def teach(
     epochs: options.Epochs = None,
     sensitivity: options.Sensitivity = None,
     resolution: Annotated[
-        int | None, typer.Option(metavar="PIXELS", help="For anomaly, finetune and vgg16: the long side to work at.")
+        int | None, typer.Option(metavar="PIXELS", help="For anomaly, finetune, vgg16, heat: the long side to work at.")
     ] = None,
     backbone: Annotated[
         str | None,
