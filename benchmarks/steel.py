@@ -20,6 +20,7 @@ from benchmarks.harness import (
 )
 from roundsman.datasets.folders import class_folders
 from roundsman.frames import find_files, read_frame, resize
+from roundsman.inspections.classify.model import Classifier, choose
 from roundsman.progress import in_parallel, thread_count
 from roundsman.scenes.steel import DEFECTS, SIDE, render_steel, render_strip, write_steel
 
@@ -61,27 +62,36 @@ def accuracy(data: Path, scratch: Path) -> None:
         row(count, ", ".join(sorted(backbones)), *(f"{share:.2%}" for share in shares))
 
 
+def _verdicts(model: Classifier, good: str, distances: np.ndarray) -> list[str]:
+    """What the model would say, had it been taught with `--good` for this class."""
+    passing = np.array(model.classes) == good
+    columns = (choose(model.heads[0], each, passing, 0)[0] for each in distances)
+    return ["unknown" if column is None else "pass" if passing[column] else "fail" for column in columns]
+
+
 def look_alikes(data: Path, scratch: Path) -> None:
-    """Each class in turn is called good, and the next is not taught. Only even-numbered files are inspected."""
-    columns = ("Good pictures that pass", "An untaught defect passes", "Another texture passes", "Or is named a defect")
+    """Each class in turn is not taught, and each of the others is called good. Only even files are inspected."""
+    columns = ("Good pictures pass", "The untaught defect passes", "Another texture passes", "Or is named a defect")
     heading("NEU with a passing class", "Pictures a class", *columns)
     rng, classes = np.random.default_rng(20), class_folders(data / "steel/neu/images")
-    names, commutators = list(classes), find_files(data / "parts/commutator/test/good")[:20]
-    others = [render_steel(rng, label) for label in ("good", *DEFECTS) * 4]
-    others += [resize(grey[: grey.shape[1]], SIDE, SIDE) for grey in (read_frame(path).grey for path in commutators)]
+    even = {name: [f for f in files if int(f.stem.rpartition("_")[2]) % 2 == 0] for name, files in classes.items()}
+    pictures = {name: [read_frame(path).pixels for path in files[::3]] for name, files in even.items()}
+    commutators = [read_frame(path).grey for path in find_files(data / "parts/commutator/test/good")[:20]]
+    pictures["other"] = [resize(grey[: grey.shape[1]], SIDE, SIDE) for grey in commutators]
+    pictures["other"] += [render_steel(rng, label) for label in ("good", *DEFECTS) * 4]
     for count in (100, 10, 5):
         verdicts = [[], [], []]
-        for good, untaught in zip(names, np.roll(names, -1), strict=True):
-            folder, halves = scratch / f"{good}-{count}", {}
-            for name, files in classes.items():
-                halves[name] = [[f for f in files if int(f.stem.rpartition("_")[2]) % 2 == odd] for odd in (0, 1)]
-                if name != untaught:
-                    link_files(rng.permutation(halves[name][1])[:count], folder / name)
-            model = roundsman.teach("classify", folder, good=[good])
-            for each, pictures in zip(verdicts, (halves[good][0][::3], halves[untaught][0][::3], others), strict=True):
-                each += [result.verdict for result in in_parallel(model.inspect, pictures)]
+        for untaught in classes:
+            for name in sorted(classes.keys() - {untaught}):
+                odd = sorted(set(classes[name]) - set(even[name]))
+                link_files(rng.permutation(odd)[:count], scratch / f"{untaught}-{count}" / name)
+            model = roundsman.teach("classify", scratch / f"{untaught}-{count}")
+            features = {name: np.array(list(in_parallel(model.features, each))) for name, each in pictures.items()}
+            for good in model.classes:
+                for each, name in zip(verdicts, (good, untaught, "other"), strict=True):
+                    each += _verdicts(model, good, model.heads[0].distances(features[name]))
         counts = [(each, "pass") for each in verdicts] + [(verdicts[2], "fail")]
-        row(count, *(f"{each.count(verdict)} of {len(each)}" for each, verdict in counts))
+        row(count, *(f"{each.count(verdict) / len(each):.1%}" for each, verdict in counts))
 
 
 def strips(scratch: Path) -> None:

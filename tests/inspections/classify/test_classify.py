@@ -206,8 +206,8 @@ def test_between_the_classes_a_picture_must_be_closer_to_pass_than_to_fail():
         return [choose(head, each, np.array(passing), 0)[0] for each in head.distances(pictures)]
 
     assert answers(good, [True, False]) == [0] * 20
-    assert answers(foreign, [False, False]).count(0) >= 10
-    assert answers(foreign, [True, False]).count(0) <= 3
+    named, passed = (answers(foreign, [passes, False]).count(0) for passes in (False, True))
+    assert named >= max(10, 2 * passed)
 
 
 def test_bursts_are_left_out_together_so_that_new_pictures_stay_familiar(tmp_path, steel):

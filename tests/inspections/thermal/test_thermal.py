@@ -161,3 +161,9 @@ def test_on_a_cold_day_neither_the_sky_nor_a_warm_transformer_is_the_air():
 
 def test_wires_against_nothing_but_sky_do_not_fail_for_being_warmer_than_it():
     assert roundsman.read_thermal(line(ambient_c=0).celsius[100:300, 70:]).verdict != "fail"
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (3, 3), (1, 50), (50, 1), (4, 300)])
+def test_the_ambient_of_a_sliver_lies_within_its_temperatures(shape):
+    scene = np.random.default_rng(0).uniform(-10, 30, shape).astype(np.float32)
+    assert scene.min() <= roundsman.read_thermal(scene).ambient_c <= scene.max()

@@ -62,7 +62,7 @@ def deal_folds(items: Sequence[Example], count: int, rng: np.random.Generator) -
     takes = find_takes(items)
     for take in np.flatnonzero(np.bincount(takes) > len(items) / count):
         own = np.flatnonzero(takes == take)
-        takes[own] = own[in_runs([items[number] for number in own], -(-len(own) * count // len(items)))]
+        takes[own] = own[in_runs([items[number] for number in own.tolist()], -(-len(own) * count // len(items)))]
     _, take_of, sizes = np.unique(takes, return_inverse=True, return_counts=True)
     order = np.lexsort((rng.permutation(len(sizes)), -sizes))
     return np.asarray(np.argsort(order)[take_of] % count)

@@ -25,7 +25,7 @@ OWN_SCALE_COUNT = 10  # with this many pictures, a class's own usual distance co
 OUTER_QUANTILE, OUTER_MARGIN = 0.95, 1.15  # a class of several looks keeps all of them familiar
 # The share of its limit that a passing class keeps at its border with a failing one, by its number of pictures. A
 # typical picture lies at half of the limit or less. Few pictures place the border badly, so they get less room there.
-UNCLEAR_COUNTS, UNCLEAR_SHARES = (10, 100), (0.5, 0.7)
+UNCLEAR_COUNTS, UNCLEAR_SHARES = (10, 100), (0.5, 0.65)
 FAR = np.float32(1e30)
 
 

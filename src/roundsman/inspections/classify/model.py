@@ -28,7 +28,7 @@ from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
 FAR_LARGER = 1.75  # past this, shrinking changes the size of a texture by more than a camera's mounting would
 FAR_SMALLER = 1 / 3
 NOISE_COHERENCE = 0.2
-CLEAR_LEAD = 0.5  # of the squared distance between two classes: the lead that a picture has halfway to their border
+CLEAR_LEAD = 0.4  # of the squared distance between two classes; the lead is 1 at a class's mean, and 0 at their border
 HEAT_SIDE = 128
 HOT = 0.5  # of the peak: the part of a tile that its box keeps
 STRAY = 0.1  # of the main spot's weight: lighter spots are left outside the box

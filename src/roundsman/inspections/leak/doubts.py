@@ -20,6 +20,7 @@ TWO_LEVELS = 2.0  # as much unchanged as half changed; lamps that switch give ab
 SHADE = 0.6  # of the floor's grey level: darker things move with the camera's tone curve
 EVEN_DARKENING = 0.04  # log brightness; the faintest water that is found elsewhere dims a floor by 0.06
 NOISE = 0.03  # log brightness: what sensor and compression add to a tenth of an overview
+SPILL = 0.2  # where lamps go out, even the far side of the view loses up to this share of what the rest does
 UNLIKE_FLOOR = 0.1  # log brightness past the floor's own range
 
 
@@ -56,9 +57,12 @@ def has_surroundings(taught: Pixels, floor: Mask) -> bool:
 
 
 def darkening(now: Pixels, taught: Pixels, floor: Mask) -> float:
-    """How much nearly all of an overview has darkened by, in log brightness. Lamps that go out leave some as it was."""
+    """How much nearly all of an overview has darkened by, in log brightness."""
     change = _change(now, taught)[_telling(taught, floor)]
-    return -float(np.max(np.quantile(change, (0.5, 0.9)) - (0, NOISE))) if change.size else 0.0
+    if not change.size:
+        return 0.0
+    usual, least = np.quantile(-change, (0.5, 0.1)).tolist()
+    return float(min(usual, least + NOISE - SPILL * (usual - least)))
 
 
 def darkened_alone(now: Pixels, taught: Pixels, floor: Mask) -> bool:

@@ -49,7 +49,7 @@ def _finding(spot: Spot, zone: str | None, cells: Mask, sighting: Sighting, size
         value=area_px,
         unit="px",
         area_px=area_px,
-        area_share=np.count_nonzero(spot.mask & cells) / max(1, np.count_nonzero(cells)),
+        area_share=int((spot.mask & cells).sum()) / max(1, int(cells.sum())),
         growth_px_per_min=None if growth is None else round(growth * cell_px * 60, 1),
         outline=tuple((round(x, 1), round(y, 1)) for x, y in outline.tolist()),
         verdict=Verdict.UNKNOWN if spot.doubt else None,

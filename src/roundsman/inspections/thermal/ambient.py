@@ -59,16 +59,16 @@ def _background(sample: Celsius) -> tuple[Mask, int]:
 
     Cold alone does not make it so. The sky also warms towards the horizon, and has the ground beneath it.
     """
-    lows = np.quantile(sample, 0.03, axis=1).astype(np.float32)
-    lows = cv2.medianBlur(lows[:, None], 5).ravel()  # a level wire fills a row or two
+    by_row = np.quantile(sample, 0.03, axis=1, keepdims=True).astype(np.float32)
+    lows = cv2.medianBlur(by_row, 5).ravel()  # a level wire fills a row or two
     # Where it ends, the coldest reading of a row jumps.
-    jumps = np.flatnonzero(lows[3:] - lows[:-3] > ABOVE_SKY_K + 3 * np.median(np.abs(np.diff(lows))))
+    jumps = np.flatnonzero(lows[3:] - lows[:-3] > ABOVE_SKY_K + 3 * np.median(np.abs(np.diff(lows, prepend=lows[0]))))
     last = jumps[0] if len(jumps) else len(lows) - 1
     coldest = np.r_[lows[: last + 1], np.full(len(lows) - last - 1, lows[last])]
     background = sample <= coldest[:, None] + ABOVE_SKY_K
     usual_c = float(np.median(sample[background]))
     if background.all() or np.median(sample[~background]) - usual_c < ABOVE_SKY_K:
         return background, 0
-    warming_k = (lows[last] - lows[0]) * len(lows) / max(last, len(lows) // 2)
+    warming_k = (lows[last] - lows[0]) * len(lows) / max(last, len(lows) / 2)
     signs = [*np.less(SKY_WARMING_K, warming_k), background[-1].mean() < 0.5, usual_c < SKY_RANGE_C[0]]
     return background, int(np.sum(signs)) - (usual_c >= SKY_RANGE_C[1])
