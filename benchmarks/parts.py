@@ -111,7 +111,7 @@ def _filmed(files: Sequence[Path], path: Path, frames_each: int, step: float) ->
     with av.open(str(path), "w") as video:
         stream = video.add_stream("mpeg4", rate=10, width=width, height=height, bit_rate=12_000_000)
         for part, number in product((read_frame(file).rgb for file in files), range(frames_each)):
-            shift = np.array([[1, 0, (number - frames_each // 2) * step * width], [0, 1, 0]])
+            shift = np.array([[1, 0, (number - frames_each // 2) * step * width], [0, 1, 0]], float)
             seen = cv2.warpAffine(part, shift, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
             noisy = cv2.add(seen, rng.integers(0, 3, seen.shape, np.uint8))
             video.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "rgb24")))

@@ -225,3 +225,9 @@ def test_blur_that_would_hide_a_flaw_does_not_pass_and_dim_light_does(zoned):
     for picture, _ in panels(3):
         assert "far less sharp" in lenient.inspect(cv2.GaussianBlur(picture, (0, 0), 4)).reason
         assert lenient.inspect(picture // 2).verdict == "pass"
+
+
+def test_frames_in_a_row_that_score_alike_count_as_fewer_pictures():
+    parts = np.random.default_rng(0).normal(size=(30, 2))
+    assert teaching._parts_among(parts) == 30
+    assert 10 <= teaching._parts_among(np.repeat(parts, 6, axis=0)) <= 40

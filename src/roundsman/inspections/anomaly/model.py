@@ -32,8 +32,7 @@ ASPECT_TOLERANCE = 0.1
 LEAST_DETAIL = 0.75  # of the working size, or of the taught size if that is smaller
 LEAST_SENSITIVITY, MOST_SENSITIVITY = 0.1, 10.0
 OUTLINE_LEVEL = 0.88  # of the failing level: where a finding's outline runs
-LEAST_GRAIN = 0.6  # of the smoothest good picture's; other good ones keep over 0.75
-NOISE_GRAIN = 8.0  # grey levels: a camera's noise and compression alone change the grain by so much
+NOISE_GRAIN = 8.0  # grey levels: a limit under this would judge the camera's noise and compression, and not its focus
 MOST_FINDINGS = 10  # in a zone
 HEAT_FROM, HEAT_FULL = 0.8, 1.15  # of the failing level
 
@@ -66,7 +65,7 @@ class AnomalyModel(Model):
     good_names: tuple[str, ...] = ()  # folders that were named as good, beyond the usual names
     sensitivity: float = 1.0
     most_common: float | None = None  # see `flaw_map`
-    least_grain: tuple[float, float] = (0.0, 0.0)  # `grain_at` of the smoothest good picture
+    blur_limit: tuple[float, float] = (0.0, 0.0)  # the least grain that may pass, and the brightness that it is for
 
     @property
     def threshold(self) -> float:
@@ -115,9 +114,8 @@ class AnomalyModel(Model):
 
     def _is_blurred(self, frame: Frame) -> bool:
         """Blur takes away a fine flaw and adds nothing strange, so the patches never show it."""
-        (grain, level), (taught, taught_level) = grain_at(frame.pixels, self.taught_size), self.least_grain
-        expected = taught * min(1, level / max(taught_level, 1))
-        return grain < min(LEAST_GRAIN * expected, expected - NOISE_GRAIN)
+        (grain, level), (least, taught_level) = grain_at(frame.pixels, self.taught_size), self.blur_limit
+        return least >= NOISE_GRAIN and grain < least * min(1, level / max(taught_level, 1))
 
     def _findings(
         self,
@@ -181,7 +179,7 @@ class AnomalyModel(Model):
             "good_names": self.good_names,
             "sensitivity": self.sensitivity,
             "most_common": self.most_common,
-            "least_grain": self.least_grain,
+            "blur_limit": self.blur_limit,
         }
         arrays: dict[str, NDArray[Any]] = {
             "reference": self.patcher.reference,
@@ -204,7 +202,7 @@ class AnomalyModel(Model):
         stored_size(arrays["reference"].shape[:2], MAX_WORKING_SIDE**2)
         stored_number(len(names), 1)
         stored_number(np.abs([arrays["means"], arrays["deviations"]]).max(), high=20)  # these are logarithms
-        most_common, (grain, level) = settings.get("most_common"), settings.get("least_grain", (0, 0))
+        most_common, (grain, level) = settings.get("most_common"), settings.get("blur_limit", (0, 0))
         return cls(
             layout=stored.layout,
             teaching=stored.teaching,
@@ -222,5 +220,5 @@ class AnomalyModel(Model):
             good_names=tuple(settings["good_names"]),
             sensitivity=checked_sensitivity(settings["sensitivity"]),
             most_common=None if most_common is None else stored_number(most_common, 0),
-            least_grain=(stored_number(grain, 0, 255), stored_number(level, 0, 255)),
+            blur_limit=(stored_number(grain, 0, 255), stored_number(level, 0, 255)),
         )

@@ -46,6 +46,7 @@ LEAST_DEVIATION = 0.04  # of a strength: near-identical teaching pictures must n
 # Bad examples may move the threshold this far, as shares of its reach. Further up, flaws never shown would pass.
 LOWEST_SHARE, HIGHEST_SHARE, CLEARANCE = 0.85, 1.15, 0.9
 COMMON_MARGIN = 1.2  # over the highest median among the good pictures
+USUAL_GRAIN, LEAST_GRAIN = 0.5, 0.9  # a blurred picture has less than these shares of the usual and of the least
 LEAST_TAIL, LONGEST_TAIL = 2, 1.25
 TRIAL_SPOTS_PATCHES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
 TRIALS, TRIAL_CONTRAST = 3, 60
@@ -119,7 +120,8 @@ def _teach(
         strengths = np.vstack([strengths, *scored])
         suspect = np.concatenate([suspect, _suspects(strengths)[len(held) :]])
 
-    calibration = _calibrate(strengths[~suspect], strengths[suspect], bad_strengths)
+    count = _parts_among(strengths[~suspect]) if any(item.filmed for item in held.items) else int((~suspect).sum())
+    calibration = _calibrate(strengths[~suspect], count, strengths[suspect], bad_strengths)
     sound = replace(held, items=tuple(item for item, odd in zip(held.items, suspect, strict=False) if not odd))
     shown, size = sound.evenly(LOOKS), goods.usual_size
     pages, grains = zip(
@@ -136,7 +138,7 @@ def _teach(
         taught_size=size,
         sensitivity=sensitivity,
         most_common=COMMON_MARGIN * float(commons[~suspect[: len(held)]].max()),
-        least_grain=min(grains, key=lambda each: each[0] / max(each[1], 1)),
+        blur_limit=_blur_limit(*np.transpose(grains)),
     )
 
     # Trial spots go on typical good pictures, judged by a bank that has not seen them.
@@ -153,6 +155,11 @@ def _teach(
         ),
     ]
     return replace(model, teaching=Teaching.of(examples, summary))
+
+
+def _blur_limit(grains: Numbers, levels: Numbers) -> tuple[float, float]:
+    shares, level = grains / np.maximum(levels, 1), float(np.median(levels))
+    return level * float(min(USUAL_GRAIN * np.median(shares), LEAST_GRAIN * shares.min())), level
 
 
 def _sameness(goods: Examples, given: int) -> Iterator[str]:
@@ -191,14 +198,26 @@ def _learn_flaws(bads: Examples, patcher: Patcher, bank: Bank) -> tuple[KnownFla
     return known, np.array(strengths)
 
 
-def _calibrate(good: Numbers, suspects: Numbers, bad: Numbers) -> Calibration:
-    count, zones = good.shape
+def _parts_among(strengths: Numbers) -> int:
+    """How many independent pictures a video's frames are worth: those of a part that moves by score much alike."""
+    offsets, count = strengths - strengths.mean(axis=0), len(strengths)
+    likeness = float((offsets[1:] * offsets[:-1]).sum() / ((offsets**2).sum() + 1e-12))
+    if likeness < 2 / np.sqrt(count):  # as chance gives
+        return count
+    return max(min(count, LEAST_GOOD), round(count * (1 - likeness) / (1 + likeness)))
+
+
+def _calibrate(good: Numbers, count: int, suspects: Numbers, bad: Numbers) -> Calibration:
+    """The good pictures are worth `count` independent ones."""
+    zones = good.shape[1]
     deviations = steadied(good.std(axis=0, ddof=1), LEAST_DEVIATION)
     calibration = Calibration(good.mean(axis=0), deviations, good_reach(count, false_reject_aim(count), zones), count)
     # Many pictures show the tail of the good scores, which is often longer than a normal one. Suspects count here:
     # most of them turn out to be good.
     if (allowed := int(false_reject_aim(count) * count)) >= LEAST_TAIL:
-        seen = np.sort(2 * calibration.scores(np.vstack([good, suspects])).max(axis=1) - 1)[-allowed - 1]
+        seen = np.sort(2 * calibration.scores(np.vstack([good, suspects])).max(axis=1) - 1)[
+            -allowed * len(good) // count - 1
+        ]
         calibration = replace(calibration, deviations=deviations * np.clip(seen, 1, LONGEST_TAIL))
     shares = CLEARANCE * (2 * calibration.scores(bad).max(axis=1) - 1)
     if not (shares >= LOWEST_SHARE).any():
