@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import roundsman
 from roundsman.frames import find_files, read_frame, resize
 from roundsman.inspections.classify.head import fit_head
 from roundsman.inspections.classify.model import choose
+from roundsman.scenes.noise import mottle, photograph
 from roundsman.scenes.panel import ZONES, render_panel, write_panels
 from roundsman.scenes.steel import render_steel, render_strip, write_steel
 
@@ -221,3 +223,21 @@ def test_bursts_are_left_out_together_so_that_new_pictures_stay_familiar(tmp_pat
                 Image.fromarray(noisy).save(tmp_path / label / f"{part}-{shot}.png")
     taught = roundsman.teach("classify", tmp_path)
     assert sum(taught.inspect(render_steel(rng, each)).label == each for each in ("good", "pits") * 10) >= 18
+
+
+def test_a_blurred_picture_of_a_good_surface_does_not_pass(tmp_path):
+    rng = np.random.default_rng(3)
+
+    def rough(side=128):
+        return photograph(rng, 130 + 30 * mottle(rng, side, side, 3))
+
+    for number in range(12):
+        (folder := tmp_path / ("good" if number % 2 else "spotted")).mkdir(exist_ok=True)
+        Image.fromarray(cv2.circle(rough(), (64, 64), 0 if number % 2 else 30, 20, -1)).save(folder / f"{number}.png")
+    model = roundsman.teach("classify", tmp_path)
+    lenient = tuple(replace(head, limits=head.limits * 1000) for head in model.heads)  # as a backbone blind to blur
+    replace(model, heads=lenient).save(tmp_path / "m.rmodel")
+    blind = roundsman.load(tmp_path / "m.rmodel")
+    for judge, sharp in ((blind, rough()), (blind.tiled(), rough(200))):
+        assert judge.inspect(sharp).verdict == "pass"
+        assert "less sharp" in judge.inspect(cv2.GaussianBlur(sharp, (0, 0), 1.5)).reason

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import cv2
@@ -14,13 +14,13 @@ from roundsman.backbones import open_network
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, resize
 from roundsman.frames.alignment import Alignment
-from roundsman.frames.glance import grain_at
 from roundsman.frames.health import BLURRED, unusable
 from roundsman.geometry import Box
 from roundsman.inspections.anomaly.album import Album
 from roundsman.inspections.anomaly.bank import Bank
 from roundsman.inspections.anomaly.patches import Patcher
 from roundsman.inspections.anomaly.scoring import WORST_PATCHES, KnownFlaws, flaw_map, joined, zone_strengths
+from roundsman.inspections.blur import BlurLimit
 from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
 from roundsman.limits import MAX_WORKING_SIDE
@@ -32,7 +32,6 @@ ASPECT_TOLERANCE = 0.1
 LEAST_DETAIL = 0.75  # of the working size, or of the taught size if that is smaller
 LEAST_SENSITIVITY, MOST_SENSITIVITY = 0.1, 10.0
 OUTLINE_LEVEL = 0.88  # of the failing level: where a finding's outline runs
-NOISE_GRAIN = 8.0  # grey levels: a limit under this would judge the camera's noise and compression, and not its focus
 MOST_FINDINGS = 10  # in a zone
 HEAT_FROM, HEAT_FULL = 0.8, 1.15  # of the failing level
 
@@ -65,7 +64,7 @@ class AnomalyModel(Model):
     good_names: tuple[str, ...] = ()  # folders that were named as good, beyond the usual names
     sensitivity: float = 1.0
     most_common: float | None = None  # see `flaw_map`
-    blur_limit: tuple[float, float] = (0.0, 0.0)  # the least grain that may pass, and the brightness that it is for
+    blur_limit: BlurLimit = field(default_factory=BlurLimit)
 
     @property
     def threshold(self) -> float:
@@ -89,7 +88,7 @@ class AnomalyModel(Model):
         flaws = flaw_map(residuals, self.known, self.patcher.zone_patches, self.most_common)
         strengths = zone_strengths(flaws, self.patcher.zone_patches)
         scores = self.calibration.scores(strengths)
-        if scores.max() <= self.threshold and self._is_blurred(frame):
+        if scores.max() <= self.threshold and self.blur_limit.blurs(frame.pixels, self.taught_size):
             return Result.unknown(BLURRED)
 
         findings = [
@@ -111,11 +110,6 @@ class AnomalyModel(Model):
             zones=tuple(zones),
             evidence=self._evidence(flaws, moved, frame) if explain else None,
         )
-
-    def _is_blurred(self, frame: Frame) -> bool:
-        """Blur takes away a fine flaw and adds nothing strange, so the patches never show it."""
-        (grain, level), (least, taught_level) = grain_at(frame.pixels, self.taught_size), self.blur_limit
-        return least >= NOISE_GRAIN and grain < least * min(1, level / max(taught_level, 1))
 
     def _findings(
         self,
@@ -202,7 +196,7 @@ class AnomalyModel(Model):
         stored_size(arrays["reference"].shape[:2], MAX_WORKING_SIDE**2)
         stored_number(len(names), 1)
         stored_number(np.abs([arrays["means"], arrays["deviations"]]).max(), high=20)  # these are logarithms
-        most_common, (grain, level) = settings.get("most_common"), settings.get("blur_limit", (0, 0))
+        most_common = settings.get("most_common")
         return cls(
             layout=stored.layout,
             teaching=stored.teaching,
@@ -220,5 +214,5 @@ class AnomalyModel(Model):
             good_names=tuple(settings["good_names"]),
             sensitivity=checked_sensitivity(settings["sensitivity"]),
             most_common=None if most_common is None else stored_number(most_common, 0),
-            blur_limit=(stored_number(grain, 0, 255), stored_number(level, 0, 255)),
+            blur_limit=BlurLimit.restore(settings),
         )

@@ -14,7 +14,6 @@ from roundsman.backbones.runtime import blas_on_one_core
 from roundsman.datasets.examples import Examples
 from roundsman.datasets.takes import find_takes, hardly_differ
 from roundsman.frames import Frame, Pixels
-from roundsman.frames.glance import grain_at
 from roundsman.geometry import Layout
 from roundsman.inspections.anomaly.album import Album, album_page
 from roundsman.inspections.anomaly.bank import LOOKS, Bank
@@ -31,6 +30,7 @@ from roundsman.inspections.anomaly.scoring import (
     unit,
     zone_strengths,
 )
+from roundsman.inspections.blur import BlurLimit
 from roundsman.inspections.modelfile import Teaching
 from roundsman.inspections.summary import listed
 from roundsman.metrics.thresholds import Calibration, Numbers, good_reach, outlyingness, steadied
@@ -46,7 +46,6 @@ LEAST_DEVIATION = 0.04  # of a strength: near-identical teaching pictures must n
 # Bad examples may move the threshold this far, as shares of its reach. Further up, flaws never shown would pass.
 LOWEST_SHARE, HIGHEST_SHARE, CLEARANCE = 0.85, 1.15, 0.9
 COMMON_MARGIN = 1.2  # over the highest median among the good pictures
-USUAL_GRAIN, LEAST_GRAIN = 0.5, 0.9  # a blurred picture has less than these shares of the usual and of the least
 LEAST_TAIL, LONGEST_TAIL = 2, 1.25
 TRIAL_SPOTS_PATCHES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
 TRIALS, TRIAL_CONTRAST = 3, 60
@@ -124,9 +123,7 @@ def _teach(
     calibration = _calibrate(strengths[~suspect], count, strengths[suspect], bad_strengths)
     sound = replace(held, items=tuple(item for item, odd in zip(held.items, suspect, strict=False) if not odd))
     shown, size = sound.evenly(LOOKS), goods.usual_size
-    pages, grains = zip(
-        *in_parallel(lambda f: (album_page(f.pixels), grain_at(f.pixels, size)), shown.frames()), strict=True
-    )
+    pages = tuple(in_parallel(lambda frame: album_page(frame.pixels), shown.frames()))
     model = AnomalyModel(
         layout=layout,
         teaching=Teaching(),
@@ -138,7 +135,7 @@ def _teach(
         taught_size=size,
         sensitivity=sensitivity,
         most_common=COMMON_MARGIN * float(commons[~suspect[: len(held)]].max()),
-        blur_limit=_blur_limit(*np.transpose(grains)),
+        blur_limit=BlurLimit.learn((frame.pixels for frame in shown.frames()), size),
     )
 
     # Trial spots go on typical good pictures, judged by a bank that has not seen them.
@@ -155,11 +152,6 @@ def _teach(
         ),
     ]
     return replace(model, teaching=Teaching.of(examples, summary))
-
-
-def _blur_limit(grains: Numbers, levels: Numbers) -> tuple[float, float]:
-    shares, level = grains / np.maximum(levels, 1), float(np.median(levels))
-    return level * float(min(USUAL_GRAIN * np.median(shares), LEAST_GRAIN * shares.min())), level
 
 
 def _sameness(goods: Examples, given: int) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,11 +17,13 @@ from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels
 from roundsman.frames.health import unusable
 from roundsman.geometry import Box
+from roundsman.inspections.blur import BlurLimit
 from roundsman.inspections.classify.head import Indices
 from roundsman.inspections.classify.model import far_larger
 from roundsman.inspections.classify.tiles import tile_grid
 
 LEAST_PICTURES = 2
+SHARP_PICTURES = 32  # that the limit on blur is learnt from
 RUNS = 5  # of frames in a row, into which a class's only take is cut
 CLEAN_TILES = 1200  # cut from large pictures of clean strip, in all
 
@@ -38,6 +40,11 @@ class Lesson:
 
     def pieces(self, frame: Frame) -> list[Pixels]:
         return [frame.pixels[box.slices] for box in self.cuts.get(frame.size, [Box(0, 0, *frame.size)])]
+
+    def blur_limit(self) -> BlurLimit:
+        good = tuple(item for item in self.examples.items if self.passing[self.classes.index(item.label or "")])
+        frames = replace(self.examples, items=good).evenly(SHARP_PICTURES).frames()
+        return BlurLimit.learn((each for f in frames for each in self.pieces(f)), self.size) if good else BlurLimit()
 
     @cached_property
     def _sources(self) -> list[tuple[int, Example, Box | None]]:

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from roundsman.backbones import Network, open_network
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, resize
-from roundsman.frames.health import coherence, unusable
+from roundsman.frames.health import BLURRED, coherence, unusable
 from roundsman.geometry import Box
+from roundsman.inspections.blur import BlurLimit
 from roundsman.inspections.classify.head import Head, probabilities
 from roundsman.inspections.classify.tiles import merge_tiles, tile_grid
 from roundsman.inspections.classify.views import View
@@ -79,6 +80,7 @@ class Classifier(Model):
     usual_size: tuple[int, int]
     size_range: tuple[tuple[int, int], tuple[int, int]]  # the smallest and the largest taught picture
     least_coherence: float  # among the taught pictures: a fine enough texture is not far from noise
+    blur_limit: BlurLimit
     example: Pixels
     in_tiles: bool = False
 
@@ -107,6 +109,8 @@ class Classifier(Model):
         if verdict is Verdict.UNKNOWN:
             strange = ", ".join(f"'{zone.name}'" for zone in zones if zone.verdict is Verdict.UNKNOWN)
             return Result.unknown(f"zone {strange} is {UNLIKE}" if zones else f"the picture is {UNLIKE}", zones=zones)
+        if verdict is Verdict.PASS and self.blur_limit.blurs(frame.pixels, self.usual_size):
+            return Result.unknown(BLURRED)
         deciding = sorted((each for each in seen if each[1].verdict is verdict), key=lambda each: -(each[0].score or 0))
         findings = tuple(finding for finding, _, _ in deciding) if verdict is Verdict.FAIL else ()
         main = deciding[0][0] if findings else deciding[-1][0]  # a part passes as surely as its least sure zone
@@ -165,7 +169,9 @@ class Classifier(Model):
         return [[next(tiles) for _ in row] for row in grid]
 
     def _judge_tiles(self, frame: Frame) -> Result:
-        return self.result_of_tiles(self.inspect_tiles(frame))
+        result, grid = self.result_of_tiles(self.inspect_tiles(frame)), tile_grid(frame.size, self.usual_size)
+        across = (self.blur_limit.blurs(frame.pixels[box.slices], self.usual_size) for box in grid[len(grid) // 2])
+        return Result.unknown(BLURRED) if result.verdict is Verdict.PASS and all(across) else result
 
     def result_of_tiles(self, rows: list[list[Finding | None]]) -> Result:
         findings = tuple(merge_tiles([tile for row in rows for tile in row], len(rows[0])))
@@ -192,6 +198,7 @@ class Classifier(Model):
             "usual_size": self.usual_size,
             "size_range": self.size_range,
             "least_coherence": self.least_coherence,
+            "blur_limit": self.blur_limit,
         }
         arrays: dict[str, NDArray[Any]] = {"example": self.example}
         for number, head in enumerate(self.heads):
@@ -222,6 +229,7 @@ class Classifier(Model):
             usual_size=stored_size(settings["usual_size"]),
             size_range=(stored_size(smallest), stored_size(largest)),
             least_coherence=stored_number(settings["least_coherence"]),
+            blur_limit=BlurLimit.restore(settings),
             example=arrays["example"],
         )
 

@@ -90,6 +90,7 @@ def teach(
         usual_size=lesson.size,
         size_range=lesson.size_range,
         least_coherence=best.least_coherence,
+        blur_limit=lesson.blur_limit(),
         example=best.views[0].cut(lesson.pieces(next(examples.frames()))[0]),
     )
 
