@@ -20,7 +20,7 @@ def test_no_network_on_first_use_gets_one_line_with_the_way_out(run, steel, tmp_
     assert ran.status == 2
     (error,) = ran.err.splitlines()
     assert "cannot download" in error
-    assert "roundsman backbones FOLDER" in error
+    assert "roundsman backbones DIR" in error
 
 
 def test_a_copied_folder_teaches_offline_and_a_model_needs_neither(run, steel, tmp_path):
