@@ -88,7 +88,7 @@ _VGG16 = Recipe(
 HEAT = Recipe(
     "heat",
     f"{__package__}.heat:HeatDetector",
-    Schedule(30, 12, 4e-3, 3000, weight_decay=0.3, annealed=True, averaged=True, most_checks=10),
+    Schedule(30, 12, 4e-3, 2000, weight_decay=0.3, annealed=True, averaged=True, most_checks=10),
     None,
     views=4,
 )

@@ -12,7 +12,7 @@ import roundsman
 from roundsman.cameras.camera import Shot
 from roundsman.frames import read_frame
 from roundsman.geometry import Box, Boxes
-from roundsman.inspections.detect.augmenting import varied_window
+from roundsman.inspections.detect.augmenting import Zoom, varied_window
 from roundsman.inspections.detect.decoding import candidates, listed, mirrored_mean
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.noise import mottle, photograph
@@ -98,7 +98,7 @@ def test_boxes_follow_their_window():
     rng, picture = np.random.default_rng(0), np.zeros((300, 500), np.uint8)
     picture[100:130, 320:380] = 255
     for _ in range(30):
-        window, boxes = varied_window(rng, picture, Boxes.labelled([[320, 100, 380, 130]], [0]), (224, 160), 1.4)
+        window, boxes = varied_window(rng, picture, Boxes.labelled([[320, 100, 380, 130]], [0]), (224, 160), Zoom(1.4))
         x, y, width, height = cv2.boundingRect((window[..., 0] > 110).astype(np.uint8))
         if len(boxes):
             np.testing.assert_allclose(boxes.xyxy[0], (x, y, x + width, y + height), atol=1)

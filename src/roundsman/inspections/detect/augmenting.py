@@ -1,5 +1,7 @@
 """Varied windows of a teaching picture, with their boxes."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -7,27 +9,30 @@ from roundsman.frames import Pixels
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Boxes
 
-LEAST_ZOOM, MOST_ZOOM = 1.4, 2.0  # in or out
+LEAST_ZOOM = 1.4  # in or out
 STRETCH = 1.15
-ZOOMED_SHARE = 0.6  # the rest are only mirrored, and show the scene as the camera does
 AIMED_SHARE = 0.7  # of a large picture's windows are put on a box; the rest fall anywhere
 LEAST_VISIBLE = 0.25  # of a box, for it to count
 
 
-def zoom_range(boxes: Boxes) -> float:
-    """Boxes that differ much in size mean a camera at many distances, and the next picture may be from another."""
-    small, large = np.quantile(np.sqrt(boxes.sizes.prod(axis=1)), (0.1, 0.9))
-    return float(np.clip(large / small / 2, LEAST_ZOOM, MOST_ZOOM))
+class Zoom(NamedTuple):
+    most: float = 2.0
+    share: float = 0.6  # of the windows; the rest are only mirrored, and show the scene as the camera does
+
+    def suited_to(self, boxes: Boxes) -> "Zoom":
+        """Boxes that differ much in size mean a camera at many distances, and the next picture may be from another."""
+        small, large = np.quantile(np.sqrt(boxes.sizes.prod(axis=1)), (0.1, 0.9))
+        return self._replace(most=float(np.clip(large / small / 2, LEAST_ZOOM, self.most)))
 
 
 def varied_window(
-    rng: np.random.Generator, picture: Pixels, boxes: Boxes, size: tuple[int, int], most_zoom: float
+    rng: np.random.Generator, picture: Pixels, boxes: Boxes, size: tuple[int, int], zooming: Zoom
 ) -> tuple[Pixels, Boxes]:
     """`picture` is at the working size, and `size` is the window's."""
     whole, window = np.array(picture.shape[1::-1]), np.array(size)
     zoom = (
-        most_zoom ** rng.uniform(-1, 1) * STRETCH ** rng.uniform(-1, 1, 2)
-        if rng.random() < ZOOMED_SHARE
+        zooming.most ** rng.uniform(-1, 1) * STRETCH ** rng.uniform(-1, 1, 2)
+        if rng.random() < zooming.share
         else np.ones(2)
     )
     slack = window - whole * zoom

@@ -7,10 +7,12 @@ from roundsman.datasets.examples import Examples
 from roundsman.frames import Frame, Pixels
 from roundsman.frames.frame import to_grey
 from roundsman.geometry import Boxes, overlaps
+from roundsman.inspections.detect.augmenting import Zoom
 
 SAMPLED_PICTURES, SAMPLES_A_SIDE = 24, 96
 LEAST_BEND = 32.0  # levels, on average, between a palette and a straight line; photographs stay under 25
 OFF_PALETTE_SHARE = 0.18  # of that, by which pixels may miss it: JPEG leaves 0.14, and a rainbow palette 0.23
+HEAT_ZOOM = Zoom(3.0, 0.75)  # a network that starts from nothing knows only the sizes that it is shown
 MOST_GAMMA = 1.5
 FLOORS, CEILINGS = (-0.25, 0.25), (0.925, 1.125)  # of the range, that become its new ends
 FEATHER = (0.9, 2.0)  # in half sides from a box's middle: where a pasted piece begins to fade, and where it has

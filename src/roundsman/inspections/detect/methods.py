@@ -15,10 +15,10 @@ from roundsman.datasets.shelf import shelve
 from roundsman.frames import Pixels, resize
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Boxes, Layout
-from roundsman.inspections.detect.augmenting import spliced, varied_window, zoom_range
+from roundsman.inspections.detect.augmenting import Zoom, spliced, varied_window
 from roundsman.inspections.detect.decoding import FAINTEST, candidates, merge
 from roundsman.inspections.detect.framing import CELLS_A_BOX, FINEST_STRIDE, FixedFraming
-from roundsman.inspections.detect.heat import pasted, respanned, turned
+from roundsman.inspections.detect.heat import HEAT_ZOOM, pasted, respanned, turned
 from roundsman.inspections.detect.lesson import MOST_LEFT_OUT, Lesson
 from roundsman.inspections.detect.trained import TrainedDetector
 from roundsman.inspections.methods import describe_training, plan_run, with_record
@@ -54,13 +54,13 @@ def fit_whole(
     anchored, of_heat = recipe.name == "yolov2", recipe.name == HEAT.name
     framing = _framing(lesson, recipe.side, square=anchored, of_heat=of_heat)
     pictures, truth = _at_working_size(lesson.taught, framing, grey=of_heat)
-    most_zoom = zoom_range(Boxes.joined(truth))
+    zooming = (HEAT_ZOOM if of_heat else Zoom()).suited_to(Boxes.joined(truth))
 
     def window(rng: np.random.Generator, number: int, progress: float) -> tuple[Pixels, Boxes]:
         def one(number: int) -> tuple[Pixels, Boxes]:
             whole = pictures[number], truth[number]
             return varied_window(
-                rng, *(turned(*whole) if of_heat and rng.random() < 0.5 else whole), framing.size, most_zoom
+                rng, *(turned(*whole) if of_heat and rng.random() < 0.5 else whole), framing.size, zooming
             )
 
         pixels, boxes = first = one(number)
@@ -71,7 +71,7 @@ def fit_whole(
     left_out = replace(lesson.left_out, examples=lesson.left_out.examples.evenly(2 * MOST_LEFT_OUT))
     rng = np.random.default_rng(seed)
     checks = [
-        varied_window(rng, picture, boxes, framing.size, 1.0) if framing.window else (to_rgb(picture), boxes)
+        varied_window(rng, picture, boxes, framing.size, Zoom(1.0)) if framing.window else (to_rgb(picture), boxes)
         for picture, boxes in zip(*_at_working_size(left_out, framing), strict=True)
     ]
 

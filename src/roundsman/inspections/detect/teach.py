@@ -14,7 +14,7 @@ from roundsman.datasets.boxes import BoxSet
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Pixels, resize
 from roundsman.geometry import Boxes, Layout
-from roundsman.inspections.detect.augmenting import varied_window, zoom_range
+from roundsman.inspections.detect.augmenting import Zoom, varied_window
 from roundsman.inspections.detect.decoding import FAINTEST, candidates, listed, merge
 from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.detect.heat import are_thermal
@@ -118,13 +118,13 @@ def _varied(
     pictures: BoxSet, framing: Framing, size: tuple[int, int], count: int, rng: np.random.Generator
 ) -> Iterator[tuple[Pixels, Boxes]]:
     """`count` windows, shared evenly among the pictures."""
-    most_zoom = zoom_range(Boxes.joined(pictures.truth))
+    zooming = Zoom().suited_to(Boxes.joined(pictures.truth))
     shares = np.diff(np.linspace(0, count, len(pictures.examples) + 1).round().astype(int))
     for frame, boxes, share in zip(pictures.examples.frames(), pictures.truth, shares, strict=True):
         working = framing.working_size(frame.size)
         picture, boxes = resize(frame.pixels, *working), boxes.moved(np.divide(working, frame.size))
         for _ in range(share):
-            yield varied_window(rng, picture, boxes, size, most_zoom)
+            yield varied_window(rng, picture, boxes, size, zooming)
 
 
 def _cached(
