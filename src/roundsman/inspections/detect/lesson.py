@@ -54,12 +54,11 @@ class Lesson:
                 f"{data}: has {count} pictures with boxes; a detector needs {LEAST_PICTURES}, and 50 are better"
             )
         passing = tuple(is_good(label, good) for label in everything.classes)
-        side = Framing.choose([item.size for item in everything.examples.items], everything.truth).side
-        familiarity = Familiarity.learn(FAST.open(), everything, side, seed)
+        familiarity = Familiarity.learn(FAST.open(), everything, _framing(everything).side, seed)
         return cls(data, everything, *_leave_out(everything, seed), passing, familiarity)
 
     def framing(self, small_px: int = SMALL_SIDE_PX) -> Framing:
-        return Framing.choose([item.size for item in self.everything.examples.items], self.everything.truth, small_px)
+        return _framing(self.everything, small_px)
 
     def least_side(self, framing: Framing) -> float:
         return min(framing.side, *(float(np.sqrt(np.prod(item.size))) for item in self.taught.examples.items))
@@ -69,7 +68,7 @@ class Lesson:
         return Tally.of(list(found), self.left_out.truth)
 
     def conclude(self, model: Taught, tally: Tally, layout: Layout) -> Taught:
-        """The model with its threshold, its zones and its summary, in the midst of which stands the one that it has."""
+        """The model with its threshold, its zones, and its summary filled out with counts."""
         if not tally.hits.any():
             raise RoundsmanError(
                 f"{self.data}: the detector found none of the boxes left out; check the labels, or add pictures"
@@ -91,6 +90,10 @@ class Lesson:
         )
         model = replace(model, fast=FAST.open(), familiarity=self.familiarity)
         return replace(model, layout=layout, teaching=teaching, passing=self.passing, threshold=threshold)
+
+
+def _framing(pictures: BoxSet, small_px: int = SMALL_SIDE_PX) -> Framing:
+    return Framing.choose([item.size for item in pictures.examples.items], pictures.truth, small_px)
 
 
 def _leave_out(everything: BoxSet, seed: int) -> tuple[BoxSet, BoxSet]:
