@@ -15,7 +15,6 @@ from roundsman.backbones import FAST
 from roundsman.datasets.boxes import read_box_set
 from roundsman.errors import UnreadableError
 from roundsman.frames import read_frame, read_frames, resize
-from roundsman.frames.health import unusable
 from roundsman.frames.pictures import to_jpeg
 from roundsman.inspections.classify.lesson import read_lesson
 from roundsman.inspections.detect.familiarity import Familiarity
@@ -24,6 +23,7 @@ from roundsman.inspections.leak.puddles import grown
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.floor import FloorScene
 from roundsman.scenes.noise import mottle, photograph
+from roundsman.vision.quality import unusable
 from tests.frames.test_video import write_video
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"

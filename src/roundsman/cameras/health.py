@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from roundsman.cameras.camera import Shot
-from roundsman.cameras.usual import LOST, Change, UsualView
 from roundsman.frames import Frame
-from roundsman.frames.glance import Glance
-from roundsman.frames.health import unusable
+from roundsman.vision.quality import unusable
+from roundsman.vision.signature import Glance
+from roundsman.vision.view_change import LOST, Change, UsualView
 
 STATE_VERSION = 1
 LEARNING_FRAMES = 5

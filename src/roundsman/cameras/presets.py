@@ -9,8 +9,8 @@ from typing import Protocol
 
 from roundsman.cameras.camera import CameraError, Shot
 from roundsman.errors import UnreadableError
-from roundsman.frames.glance import Glance
 from roundsman.settings import format_duration
+from roundsman.vision.signature import Glance
 
 POLL_S = 0.1
 START_S = 1.5  # a head may take this long to set off, and until then it shows the last preset, sharp and still

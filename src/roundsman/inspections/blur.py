@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roundsman.frames import Pixels
-from roundsman.frames.glance import grain_at
 from roundsman.inspections.modelfile import stored_number
+from roundsman.vision.signature import grain_at
 
 USUAL_GRAIN, LEAST_GRAIN = 0.5, 0.9  # a blurred picture has less than these shares of the usual and of the least
 NOISE_GRAIN = 8.0  # grey levels: a limit under this would judge the camera's noise and compression, and not its focus

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, read_frame, resize
 from roundsman.frames.frame import fit, to_rgb
-from roundsman.frames.health import unusable
 from roundsman.inspections.anomaly.model import AnomalyModel, wrong_shape
 from roundsman.inspections.model import Model
+from roundsman.vision.quality import unusable
 
 Light = NDArray[np.float32]
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from roundsman.cameras.camera import Fault, Shot
 from roundsman.cameras.health import ViewHealth
-from roundsman.cameras.usual import Change
 from roundsman.errors import OWN_FAULT
 from roundsman.frames import Frame
 from roundsman.inspections.anomaly.model import AnomalyModel
@@ -30,6 +29,7 @@ from roundsman.site.rules import Rule
 from roundsman.site.settings import Camera
 from roundsman.site.tour import Sight, Tour
 from roundsman.site.unchanged import COSTLY_KINDS, Unchanged
+from roundsman.vision.view_change import Change
 
 log = logging.getLogger(__name__)
 

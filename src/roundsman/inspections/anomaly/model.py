@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from roundsman.backbones import open_network
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, resize
-from roundsman.frames.alignment import Alignment
-from roundsman.frames.health import BLURRED, unusable
 from roundsman.geometry import Box
 from roundsman.inspections.anomaly.album import Album
 from roundsman.inspections.anomaly.bank import Bank
@@ -27,6 +25,8 @@ from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.metrics.thresholds import Calibration
 from roundsman.metrics.whitening import Floats
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
+from roundsman.vision.quality import BLURRED, unusable
+from roundsman.vision.registration import Alignment
 
 ASPECT_TOLERANCE = 0.1
 LEAST_DETAIL = 0.75  # of the working size, or of the taught size if that is smaller

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from roundsman.backbones import LOCAL, Network
 from roundsman.frames import Pixels, resize
-from roundsman.frames.alignment import Aligner, Alignment
 from roundsman.frames.frame import to_rgb
 from roundsman.geometry import Layout
 from roundsman.metrics.whitening import Floats
+from roundsman.vision.registration import Aligner, Alignment
 
 PATCH = LOCAL.stride
 TILE_PATCHES = 400  # attention is quadratic, so a larger grid is quicker in tiles

@@ -15,12 +15,12 @@ from roundsman.datasets.takes import Indices, find_takes, in_runs, repeats
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, read_frame, resize
 from roundsman.frames.frame import to_rgb
-from roundsman.frames.health import unusable
 from roundsman.frames.pictures import to_jpeg
 from roundsman.geometry import Layout
 from roundsman.inspections.anomaly.model import wrong_shape
 from roundsman.inspections.anomaly.patches import PATCH, Patcher
 from roundsman.limits import MAX_PATCHES
+from roundsman.vision.quality import unusable
 
 LEAST_GOOD = 8  # fewer leave the spread of good scores, and so the threshold, a guess
 # The working size, as the side of a square of the same area: a picture is shrunk by this much, within these bounds.

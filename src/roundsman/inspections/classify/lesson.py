@@ -15,12 +15,12 @@ from roundsman.datasets.folders import class_folders, is_good, without_files
 from roundsman.datasets.takes import find_takes, in_runs
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels
-from roundsman.frames.health import unusable
 from roundsman.geometry import Box
 from roundsman.inspections.blur import BlurLimit
 from roundsman.inspections.classify.head import Indices
 from roundsman.inspections.classify.model import far_larger
 from roundsman.inspections.classify.tiles import tile_grid
+from roundsman.vision.quality import unusable
 
 LEAST_PICTURES = 2
 SHARP_PICTURES = 32  # that the limit on blur is learnt from

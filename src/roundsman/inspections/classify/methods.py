@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from roundsman.datasets.shelf import shelve
 from roundsman.datasets.splits import TAUGHT, TEST, VALIDATION, assign_parts
 from roundsman.frames import Frame, Pixels
-from roundsman.frames.health import coherence
 from roundsman.geometry import Layout
 from roundsman.inspections.classify.head import Head, Indices, fit_head
 from roundsman.inspections.classify.lesson import Lesson, read_lesson
@@ -24,6 +23,7 @@ from roundsman.metrics.rates import describe_rate
 from roundsman.metrics.whitening import Floats
 from roundsman.progress import in_parallel, track
 from roundsman.training.recipes import Recipe
+from roundsman.vision.quality import coherence
 
 MOST_SHIFT, MOST_ZOOM = 0.08, 1.15
 MOST_GAIN, MOST_TINT = 1.15, 1.04  # of all channels together, and of each

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from roundsman.backbones import Network, open_network
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, resize
-from roundsman.frames.health import BLURRED, coherence, unusable
 from roundsman.geometry import Box
 from roundsman.inspections.blur import BlurLimit
 from roundsman.inspections.classify.head import Head, probabilities
@@ -25,6 +24,7 @@ from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.metrics.whitening import Floats
 from roundsman.progress import in_parallel
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
+from roundsman.vision.quality import BLURRED, coherence, unusable
 
 FAR_LARGER = 1.75  # past this, shrinking changes the size of a texture by more than a camera's mounting would
 FAR_SMALLER = 1 / 3

@@ -8,7 +8,6 @@ import numpy as np
 
 from roundsman.backbones import FAST, STRONG, Backbone, Network
 from roundsman.frames import Frame
-from roundsman.frames.health import coherence
 from roundsman.geometry import Layout
 from roundsman.inspections.classify.head import Fit, Indices
 from roundsman.inspections.classify.lesson import Lesson, read_lesson
@@ -18,6 +17,7 @@ from roundsman.inspections.classify.views import View
 from roundsman.inspections.classify.zones import fit_views
 from roundsman.inspections.modelfile import Teaching
 from roundsman.metrics.whitening import Floats
+from roundsman.vision.quality import coherence
 
 MANY_PICTURES = 30  # a class; with fewer, cross-validation cannot vouch for the fast backbone
 A_HANDFUL = 9

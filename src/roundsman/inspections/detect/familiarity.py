@@ -16,12 +16,12 @@ from roundsman.datasets.splits import assign_folds
 from roundsman.datasets.takes import find_takes, in_runs
 from roundsman.frames import Frame, Pixels, resize
 from roundsman.frames.frame import to_grey, to_rgb
-from roundsman.frames.glance import Glance
-from roundsman.frames.health import BLURRED, FLAT_RANGE
 from roundsman.geometry import Boxes, overlaps
 from roundsman.inspections.modelfile import stored_number
 from roundsman.metrics.whitening import Floats, Spread, whiten
 from roundsman.progress import track
+from roundsman.vision.quality import BLURRED, FLAT_RANGE
+from roundsman.vision.signature import Glance
 
 SIDE = 160  # of a square with the area that the picture is described at
 MOST_PICTURES, FOLDS = 120, 5

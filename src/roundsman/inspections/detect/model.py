@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from roundsman.backbones import Network, open_network
 from roundsman.frames import Frame, Pixels, resize
-from roundsman.frames.health import unusable
 from roundsman.geometry import Box, Boxes
 from roundsman.inspections.detect.decoding import MIRRORS, Cells, candidates, listed, merge, mirrored_mean
 from roundsman.inspections.detect.familiarity import Familiarity, describe
@@ -18,6 +17,7 @@ from roundsman.inspections.detect.framing import Framing, feature_maps
 from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number
 from roundsman.result import Finding, Result, Verdict, ZoneResult
+from roundsman.vision.quality import unusable
 
 LEAST_DETAIL = 0.4  # of the size that teaching saw: in a smaller picture the objects may be too small to find
 SEAM_PX = 3  # a box this close to a window's inner edge is cut by it; the next window holds it whole

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.frames.alignment import Aligner
 from roundsman.frames.frame import Pixels, to_grey, to_rgb
 from roundsman.geometry import Box
 from roundsman.inspections.gauge.calibration import Calibration
@@ -16,6 +15,7 @@ from roundsman.inspections.gauge.noting import with_words
 from roundsman.inspections.gauge.polar import UnclearError, apply, heading, near, sample, square
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
 from roundsman.inspections.gauge.sweep import NOISE_FLOOR, ROWS, WIDEST_NEEDLE_DEG, Sweep
+from roundsman.vision.registration import Aligner
 
 WORKING_RADIUS = 120  # pixels; a larger dial is shrunk to this
 MARGIN = 0.3  # of the scale's radius, around the gauge, for the camera to shift in

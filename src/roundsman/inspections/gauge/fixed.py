@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.frames.alignment import Aligner, Alignment
 from roundsman.frames.frame import Pixels, fit, resize, to_grey
 from roundsman.geometry import Box
 from roundsman.inspections.gauge.polar import Floats, Map, apply, heading, sample, square
@@ -20,6 +19,7 @@ from roundsman.inspections.gauge.sweep import BareDial, Sweep
 from roundsman.inspections.gauge.words import Word
 from roundsman.inspections.modelfile import stored_box, stored_number
 from roundsman.limits import MAX_WORKING_SIDE
+from roundsman.vision.registration import Aligner, Alignment
 
 SETTLED_TURN_DEG = 1.0
 RESTLESS_RADIUS = 0.55  # of the scale

@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.frames import Frame
-from roundsman.frames.alignment import Aligner, Alignment
 from roundsman.frames.frame import Pixels, resize
-from roundsman.frames.health import unusable
 from roundsman.geometry import Box
 from roundsman.inspections.gauge import findings, words
 from roundsman.inspections.gauge.fixed import FixedDial, window_matrix
@@ -22,6 +20,8 @@ from roundsman.inspections.gauge.reprint import check_print
 from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
 from roundsman.result import Evidence, Finding, Result, Verdict
+from roundsman.vision.quality import unusable
+from roundsman.vision.registration import Aligner, Alignment
 
 SCENE_SIDE = 192
 LEAST_MATCH = 0.6  # correlation with the taught dial; light and noise leave more, a cover or another view less

@@ -6,7 +6,6 @@ import numpy as np
 
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Picture
-from roundsman.frames.health import unusable
 from roundsman.geometry import Layout
 from roundsman.inspections.detect.model import Detector
 from roundsman.inspections.gauge import findings
@@ -17,6 +16,7 @@ from roundsman.inspections.gauge.polar import apply, heading
 from roundsman.inspections.gauge.ring import WIDE_SWEEP_DEG
 from roundsman.inspections.model import Model, inspect_picture
 from roundsman.result import Evidence, Finding, Result, Verdict
+from roundsman.vision.quality import unusable
 
 
 def read_gauges(

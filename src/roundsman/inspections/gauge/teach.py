@@ -11,7 +11,6 @@ from roundsman.datasets.examples import Examples
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, find_files
 from roundsman.frames.frame import fit
-from roundsman.frames.health import unusable
 from roundsman.geometry import Box, Layout
 from roundsman.inspections.gauge.baring import fix_dial
 from roundsman.inspections.gauge.calibration import Calibration, from_dial, from_marks
@@ -22,6 +21,7 @@ from roundsman.inspections.gauge.model import SCENE_SIDE, GaugeModel
 from roundsman.inspections.gauge.polar import UnclearError
 from roundsman.inspections.modelfile import Teaching
 from roundsman.result import Verdict
+from roundsman.vision.quality import unusable
 
 MOST_PICTURES = 15  # spread over all that are given: enough for their median to lose the needle
 MOST_READ = 4  # of those, read in full, since a needle hides a numeral in some

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from roundsman.errors import RoundsmanError
-from roundsman.frames.alignment import Alignment
 from roundsman.frames.frame import Pixels
 from roundsman.inspections.leak.floor import OTHER_LIGHTING, Floor, Look, lighting_gap, steadied
 from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import SMALLEST_CELLS, grown
 from roundsman.inspections.leak.reader import COVERED, DRY, Reader
 from roundsman.inspections.leak.view import CELL, Mask, View
+from roundsman.vision.registration import Alignment
 
 MOST_LOOKS = 4
 FEWEST_FOR_A_LOOK = 3  # a median of fewer keeps whoever walks through them

@@ -8,9 +8,7 @@ import cv2
 import numpy as np
 
 from roundsman.frames import Frame
-from roundsman.frames.alignment import Alignment, Matrix
 from roundsman.frames.frame import Pixels, resize, to_grey
-from roundsman.frames.health import BLURRED, unusable
 from roundsman.inspections.leak import compare, puddles
 from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.doubts import (
@@ -28,6 +26,8 @@ from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
 from roundsman.inspections.leak.puddles import Puddle
 from roundsman.inspections.leak.reader import COVERED, Reader, Reading
 from roundsman.inspections.leak.view import Mask, View
+from roundsman.vision.quality import BLURRED, unusable
+from roundsman.vision.registration import Alignment, Matrix
 
 # Under this grey level, water changes a floor by two or three levels, which compression wipes out.
 DARK_LEVEL = 20

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from roundsman.frames.alignment import Aligner, Alignment, Matrix
 from roundsman.frames.frame import Pixels, fit, resize, to_grey
 from roundsman.inspections.leak.compare import Floats, logarithm
+from roundsman.vision.registration import Aligner, Alignment, Matrix
 
 OVERVIEW_SIDE = 192
 TILE = 12  # pixels of the overview

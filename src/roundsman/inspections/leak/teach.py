@@ -12,7 +12,6 @@ from roundsman.datasets.examples import Examples
 from roundsman.datasets.folders import good_and_bad, without_files
 from roundsman.errors import RoundsmanError
 from roundsman.frames.frame import resize, to_grey
-from roundsman.frames.health import unusable
 from roundsman.geometry import Layout
 from roundsman.inspections.leak import dry, practice, stillness
 from roundsman.inspections.leak.dry import Shot
@@ -24,6 +23,7 @@ from roundsman.inspections.leak.reader import Reader, Reading
 from roundsman.inspections.leak.view import Mask, View
 from roundsman.inspections.modelfile import Teaching
 from roundsman.inspections.summary import counted
+from roundsman.vision.quality import unusable
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from roundsman.errors import RoundsmanError
 from roundsman.frames import read_frame
-from roundsman.frames.health import unusable
 from roundsman.records import PointStatus, Quality
 from roundsman.result import Verdict
 from roundsman.site import pictures
@@ -16,6 +15,7 @@ from roundsman.site.judges.untaught import NOT_TAUGHT
 from roundsman.site.teaching.examples import PLAIN, Examples, Origin
 from roundsman.site.teaching.uploads import as_example
 from roundsman.site.trial import take_shot
+from roundsman.vision.quality import unusable
 
 if TYPE_CHECKING:
     from roundsman.site.site import Site

@@ -9,11 +9,11 @@ from urllib.parse import quote
 from nicegui import ui
 
 from roundsman.errors import NotFoundError, RoundsmanError
-from roundsman.frames.health import unusable
 from roundsman.site import editing, pictures
 from roundsman.site.settings import Camera
 from roundsman.site.trial import take_shot
 from roundsman.site.users import Role
+from roundsman.vision.quality import unusable
 from roundsman.web.console import names, parts
 from roundsman.web.console.setup import pieces, steps
 from roundsman.web.console.setup.form import Form

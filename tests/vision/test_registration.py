@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from roundsman.frames.alignment import Aligner
-from roundsman.frames.health import coherence, unusable
 from roundsman.scenes.panel import render_panel
+from roundsman.vision.quality import coherence, unusable
+from roundsman.vision.registration import Aligner
 
 PANEL = render_panel(np.random.default_rng(0))[0]
 NOISE = np.random.default_rng(0).integers(0, 255, PANEL.shape, np.uint8)

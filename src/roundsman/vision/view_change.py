@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.frames.glance import GRID, LEAST_DETAIL, SIZE, Glance
+from roundsman.vision.signature import GRID, LEAST_DETAIL, SIZE, Glance
 
 Tiles = NDArray[np.bool_]
 
