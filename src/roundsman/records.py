@@ -148,6 +148,8 @@ class Alarm:
     shelved_until: float | None = None
     held: Held | None = None
     closed_at: float | None = None
+    # While it stands, `message`, `value` and `unit` follow the present reading. These are the three of its last call.
+    called_with: tuple[str, float | None, str | None] | None = None
 
     @property
     def point(self) -> str | None:

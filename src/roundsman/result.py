@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.geometry import Box, Point
+
+CAPTURE_YEARS = range(1971, 3000)  # a camera whose clock was never set says 1970, and Windows can show no later time
 
 
 class Verdict(StrEnum):
@@ -104,6 +107,7 @@ class Result:
     source: str = ""
     frame: int = 0
     time_s: float | None = None  # from the start of a video or animation
+    taken_at: datetime | None = None  # where the file or the caller says; it has a time zone if they give one
     elapsed_ms: float = 0.0
     evidence: Evidence | None = field(default=None, repr=False, compare=False)  # only with `explain=True`
 
@@ -126,6 +130,8 @@ class Result:
             record["ambient_c"] = _plain(self.ambient_c)
         if self.time_s is not None:
             record["time_s"] = round(self.time_s, 3)
+        if self.taken_at is not None:
+            record["taken_at"] = self.taken_at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         return record
 
     @classmethod
@@ -137,7 +143,12 @@ class Result:
         return cls(**_typed(plain | {"findings": findings, "zones": zones}))
 
 
+def is_capture_time(moment: datetime) -> bool:
+    return moment.year in CAPTURE_YEARS
+
+
 _TYPES: dict[str, Any] = {
+    "taken_at": lambda text: text and datetime.fromisoformat(text),
     "verdict": Verdict,
     "box": Box._make,
     "hottest_px": tuple,

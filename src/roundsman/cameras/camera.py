@@ -10,7 +10,7 @@ from functools import partial
 from typing import ClassVar
 
 from roundsman.errors import RoundsmanError, UnreadableError
-from roundsman.frames import Frame, read_frame
+from roundsman.frames import Frame, read_only_frame
 
 NO_LOGIN = "the camera asks for a name and password, and none is set"
 WRONG_LOGIN = "the camera refused the name or password"
@@ -49,7 +49,7 @@ class Shot:
 
 def _decode(data: bytes, source: str) -> Frame:
     try:
-        return replace(read_frame(data), source=source)
+        return replace(read_only_frame(data), source=source)
     except UnreadableError as error:
         raise UnreadableError(source, error.cause) from None
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import cv2
@@ -15,6 +18,8 @@ Pixels = NDArray[np.uint8]
 Sample = TypeVar("Sample", bound=np.generic)
 
 SENSOR_BITS = (8, 10, 12, 14, 16)
+CHECKED_ROWS = 32
+CAPTION_SHARE = 0.12  # at the top and the bottom, where a burnt-in clock ticks on over a frozen picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +37,13 @@ class Frame:
     counts: NDArray[np.uint16] | None = None
     bits: int | None = None
     thermal: Thermogram | None = None  # the temperatures, of which `pixels` is then a grey picture
+    taken_at: datetime | None = None  # where the file says; it has a time zone if the file gives one
 
     @classmethod
     def from_array(cls, samples: NDArray[Any] | Thermogram, **others: Any) -> Frame:
         """The depth of 16-bit samples is taken as the least that holds them; see `at_depth`."""
         if isinstance(samples, Thermogram):
-            return cls(samples.to_grey(), thermal=samples, **others)
+            return cls(samples.to_grey(), thermal=samples, taken_at=samples.taken_at, **others)
         if samples.dtype == np.uint8:
             return cls(samples, **others)
         counts = samples.astype(np.uint16, copy=False)
@@ -53,6 +59,14 @@ class Frame:
         if self.counts is None or bits is None or bits == self.bits or np.median(self.counts[::8, ::8]) >= 2**bits:
             return self
         return replace(self, pixels=_to_8_bits(self.counts, bits), bits=bits)
+
+    @cached_property
+    def checksum(self) -> int:
+        """The same for a repeated picture, even under a ticking caption. A working sensor's noise always changes it."""
+        samples = self.thermal.celsius if self.thermal else self.pixels if self.counts is None else self.counts
+        caption = 0 if self.thermal else int(CAPTION_SHARE * len(samples))
+        rows = samples[caption : len(samples) - caption : 1 + len(samples) // CHECKED_ROWS]
+        return zlib.crc32(np.ascontiguousarray(rows).data)
 
     @property
     def width(self) -> int:

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from PIL import Image
 
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import pictures, video
+from roundsman.frames.exif import capture_time
 from roundsman.frames.frame import Frame
 from roundsman.frames.pictures import DecodeError
 from roundsman.frames.thermal import files as thermal
@@ -29,6 +31,7 @@ FOREIGN_SUFFIXES = frozenset(
     {".avif", ".cr2", ".dav", ".dng", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"}
 )
 SUFFIXES = pictures.SUFFIXES | video.SUFFIXES | thermal.SUFFIXES | FOREIGN_SUFFIXES
+SEVERAL_FRAMES = "it holds several pages or frames, and each needs its own verdict"
 
 
 def read_frames(picture: Picture) -> Iterator[Frame]:
@@ -39,11 +42,13 @@ def read_frames(picture: Picture) -> Iterator[Frame]:
     source = os.fspath(picture) if isinstance(picture, str | os.PathLike) else f"<{type(picture).__name__}>"
     index, started = 0, time.perf_counter()
     try:
-        for samples, time_s in _decode(picture):
+        decoded, taken_at = _decode(picture)
+        for samples, time_s in decoded:
             if samples is not None:
                 frame = Frame.from_array(samples if isinstance(samples, Thermogram) else _checked(samples))
                 decode_ms = (time.perf_counter() - started) * 1000
-                yield replace(frame, source=source, index=index, time_s=time_s, decode_ms=decode_ms)
+                when = frame.taken_at or taken_at
+                yield replace(frame, source=source, index=index, time_s=time_s, taken_at=when, decode_ms=decode_ms)
             index, started = index + 1, time.perf_counter()
     except DecodeError as error:
         raise UnreadableError(source, str(error), index) from error
@@ -58,26 +63,36 @@ def read_frame(picture: Picture) -> Frame:
     return next(read_frames(picture))
 
 
-def _decode(picture: Picture) -> thermal.Decoded:
+def read_only_frame(picture: Picture) -> Frame:
+    """For whoever gives one verdict on a whole file: one with several frames is refused, as a later one may be bad."""
+    frames = read_frames(picture)
+    frame = next(frames)
+    if next(frames, None) is not None:
+        raise UnreadableError(frame.source, SEVERAL_FRAMES)
+    return frame
+
+
+def _decode(picture: Picture) -> tuple[thermal.Decoded, datetime | None]:
+    """With the time that its EXIF gives."""
     if isinstance(picture, str | os.PathLike):
         path = Path(picture)
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise DecodeError("it is a folder or a device, not a file")
         if path.suffix.lower() in video.SUFFIXES and status.st_size:
-            return video.decode_video(path)
+            return video.decode_video(path), None
         if path.suffix.lower() in thermal.SUFFIXES | thermal.TABLE_SUFFIXES and status.st_size:
-            return thermal.decode_file(path)
+            return thermal.decode_file(path), None
         if status.st_size > MAX_PICTURE_BYTES:
             raise DecodeError(f"the file is over the limit of {MAX_PICTURE_BYTES // 2**30} GB")
         picture = path.read_bytes()
     if isinstance(picture, bytes):
-        return thermal.decode_bytes(picture) or pictures.decode_picture(picture)
+        return thermal.decode_bytes(picture) or pictures.decode_picture(picture), capture_time(picture)
     if isinstance(picture, np.ndarray):
-        return iter([(picture, None)])
+        return iter([(picture, None)]), None
     if isinstance(picture, Image.Image):
         pictures.check_size(*picture.size)
-        return iter([(pictures.samples_of(picture), None)])
+        return iter([(pictures.samples_of(picture), None)]), None
     raise TypeError(f"expected a path, bytes, a PIL image or an array; got {type(picture).__name__}")
 
 

@@ -8,12 +8,14 @@ import mmap
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.frames.pictures import DecodeError, check_thermal_size, decode_picture, upright
 from roundsman.frames.thermal.radiometry import ZERO_C_K, Conditions, Sensor, Thermogram
+from roundsman.result import is_capture_time
 
 MAGICS = (b"FFF\0", b"AFF\0")
 RAW_DATA, CAMERA_INFO = 0x01, 0x20
@@ -47,10 +49,11 @@ def decode_fff(data: bytes | mmap.mmap, orientation: int = 1) -> Iterator[tuple[
             if RAW_DATA not in records or CAMERA_INFO not in records:
                 raise DecodeError("its FLIR data has no temperatures; set the camera to save radiometric pictures")
             counts = upright(_counts(records[RAW_DATA]), orientation)
-            sensor, conditions, time_s = _camera(records[CAMERA_INFO])
+            sensor, conditions = _camera(records[CAMERA_INFO])
+            time_s, taken_at = _time(records[CAMERA_INFO])
         except struct.error as error:
             raise DecodeError(DAMAGED) from error
-        yield Thermogram.from_counts(counts, sensor, conditions), time_s
+        yield replace(Thermogram.from_counts(counts, sensor, conditions), taken_at=taken_at), time_s
         start = data.find(data[:4], end)
 
 
@@ -96,7 +99,7 @@ def _counts(record: bytes) -> NDArray[np.uint16]:
     return np.frombuffer(payload, f"{_order(record)}u2", width * height).reshape(height, width).astype(np.uint16)
 
 
-def _camera(record: bytes) -> tuple[Sensor, Conditions, float]:
+def _camera(record: bytes) -> tuple[Sensor, Conditions]:
     def at(place: int, layout: str) -> tuple[float, ...]:
         return struct.unpack_from(_order(record) + layout, record, place)
 
@@ -117,6 +120,17 @@ def _camera(record: bytes) -> tuple[Sensor, Conditions, float]:
     humidity_percent = humidity if humidity > 2 else 100 * humidity  # cameras differ
     temperatures = (max(kelvin, 1.0) - ZERO_C_K for kelvin in (reflected_k, air_k, window_k))
     reflected_c, air_c, window_c = temperatures
-    seconds, milliseconds = at(0x384, "II") if len(record) >= 0x38C else (0, 0)
     conditions = Conditions(emissivity, distance_m, reflected_c, air_c, humidity_percent, window_c, window or 1)
-    return sensor, conditions, seconds + milliseconds % 2**16 / 1000
+    return sensor, conditions
+
+
+def _time(record: bytes) -> tuple[float, datetime | None]:
+    """In seconds since 1970, and as a date. A zone of 0 is one that was never set, so that date is given none."""
+    seconds, milliseconds, minutes_west = struct.unpack_from(f"{_order(record)}IIh", record.ljust(0x38E, b"\0"), 0x384)
+    time_s = seconds + milliseconds % 2**16 / 1000
+    moment = datetime.fromtimestamp(time_s, UTC)
+    if 0 < abs(minutes_west) <= 14 * 60:
+        moment = moment.astimezone(timezone(-timedelta(minutes=minutes_west)))
+    else:
+        moment = moment.replace(tzinfo=None)
+    return time_s, moment if is_capture_time(moment) else None

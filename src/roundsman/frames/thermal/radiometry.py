@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,7 @@ class Thermogram:
     saturation_c: float = np.inf  # a pixel at or above this may be hotter still
     unit_stated: bool = True  # False for bare numbers, which are taken for °C
     raw: tuple[NDArray[np.uint16], Sensor, Conditions] | None = None
+    taken_at: datetime | None = None
 
     @classmethod
     def from_counts(cls, counts: NDArray[np.uint16], sensor: Sensor, conditions: Conditions) -> Thermogram:

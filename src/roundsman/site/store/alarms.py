@@ -132,4 +132,5 @@ def _entry(row: AnyRow) -> Entry:
 
 def _alarm(row: AnyRow) -> Alarm:
     lists: dict[str, Any] = {name: tuple(getattr(row, name)) for name in ("subjects", "standing", "what")}
+    lists["called_with"] = row.called_with and tuple(row.called_with)
     return replace(Alarm(**row._asdict() | lists), cause=Cause(row.cause))

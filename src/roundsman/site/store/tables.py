@@ -31,6 +31,7 @@ results = Table(
     Column("counted", Boolean, nullable=False),
     Column("width", Integer),
     Column("height", Integer),
+    Column("taken_at", Double),
     Index("results_by_time", "point", "time", "id"),
     Index("results_by_verdict", "point", "verdict", "time", "id"),
 )
@@ -65,6 +66,7 @@ alarms = Table(
     *(Column(name, Text) for name in ("camera", "unit", "acknowledged_by", "judgement", "note", "held")),
     *(Column(name, Double) for name in ("value", "cleared_at", "acknowledged_at", "shelved_until", "closed_at")),
     Column("result_id", BigInteger),
+    Column("called_with", Json),
     Index("alarms_by_closing", "closed_at"),
     Index("alarms_by_raising", "raised_at"),
 )
