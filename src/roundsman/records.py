@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -23,7 +23,7 @@ class Record:
 
     id: int
     point: str
-    time: float  # when its frame was taken
+    time: float  # when its frame came. A file may have been taken long before: see the result's `taken_at`
     result: Result
     model: str | None = None  # the version of the model that judged it
     part_type: str | None = None
@@ -68,6 +68,7 @@ class PointStatus:
     alarms: tuple[Alarm, ...] = ()  # the open ones
     part_type: str | None = None  # what a trigger that names none is taken to mean
     serial: str | None = None
+    age_s: float | None = field(default=None, compare=False)  # of the latest result, whatever the wall clock has done
 
     @property
     def current(self) -> Result | None:
@@ -178,6 +179,14 @@ class Alarm:
     def urgency(self) -> tuple[bool, bool, int, float]:
         """A sort key that puts first what an operator should look at first."""
         return self.quiet, self.acknowledged_at is not None, -PRIORITIES.index(self.priority), -self.raised_at
+
+    @property
+    def as_called(self) -> Alarm:
+        """With the words and value of its last call, which change only when something happens to it."""
+        if self.called_with is None:
+            return self
+        message, value, unit = self.called_with
+        return replace(self, message=message, value=value, unit=unit, called_with=None)
 
     def to_dict(self) -> dict[str, Any]:
         record = {name: getattr(self, name) for name in _ALARM_KEYS}

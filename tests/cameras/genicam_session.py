@@ -96,7 +96,7 @@ def frames():
         "misspelt": misspelt,
         "size": steady[0].decode().size,
         "distinct": len({shot.decode().pixels.tobytes() for shot in steady}),
-        "age_s": time.time() - steady[0].time,
+        "age_s": time.monotonic() - steady[0].time,
         "steady": [shot.sequence for shot in steady],
         "lossy": [shot.sequence for shot in lossy],
         "lost": lost[-1],

@@ -8,39 +8,28 @@ from PIL import Image
 from roundsman.cameras import folders, listing
 from roundsman.cameras.camera import CameraError
 from roundsman.errors import UnreadableError
-
-
-class Clock:
-    """Stands in for the `time` module, so that no test waits for a file to rest."""
-
-    now = 1000.0
-
-    def monotonic(self):
-        return self.now
-
-    time = thread_time = monotonic
+from tests.simulated import SimulatedClock
 
 
 @pytest.fixture
-def watch(connect, tmp_path, monkeypatch):
+def watch(tmp_path, monkeypatch):
     """Opens the folder `in`. `camera.during(seconds)` gives the shots that come in that time."""
-    clock = Clock()
-    monkeypatch.setattr(folders, "time", clock)
-    monkeypatch.setattr(listing, "time", clock)
+    clock = SimulatedClock()
+    monkeypatch.setattr(listing, "LISTING_SHARE", np.inf)
     monkeypatch.setattr(folders, "POLL_S", 0)
     (tmp_path / "in").mkdir()
 
     def watch(receipts=()):
-        camera = connect("in", receipts=receipts)
+        camera = folders.FolderCamera(tmp_path / "in", 1.0, receipts, clock)
 
         def during(seconds):
             shots = []
             for _ in range(round(seconds * 4)):
-                clock.now += 0.25
+                clock.advance(0.25)
                 shots += iter(camera.fetch, None)
             return shots
 
-        camera.during = during
+        camera.during, camera.clock = during, clock
         return camera
 
     return watch
@@ -74,7 +63,7 @@ def test_each_picture_comes_once_and_oldest_first(watch, put, tmp_path, jpegs):
     shots = camera.during(5)
     assert names(shots) == ["z.JPG", "day 2/ü|b.jpg", "a9.jpg", "a10.jpg"]
     assert (shots[0].data, shots[0].decode().size) == (jpegs[0], (320, 240))
-    assert all(np.diff([shot.time for shot in shots]) > 0)
+    assert [10**9 - shot.written_at for shot in shots] == [9, 8, 1, 1]
     put("day 3/new/c.jpg")
     assert names(camera.during(100)) == ["day 3/new/c.jpg"]
 
@@ -94,7 +83,7 @@ def test_a_growing_table_waits(watch, put):
     for rows in range(8, 20):
         put("t.csv", b"20.5,21.5,22.5,23.5,24.5,25.5,26.5,27.5\n" * rows)
         assert camera.during(0.5) == []
-    assert [shot.decode().size for shot in camera.during(3)] == [(8, 19)]
+    assert [shot.decode().size for shot in camera.during(32)] == [(8, 19)]
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.bmp", "a.mp4", "a.heic"])
@@ -163,7 +152,7 @@ def test_a_subfolder_that_cannot_be_read_is_named_and_stops_no_other(watch, put,
         for _ in range(40):
             try:
                 shots += filter(None, [camera.fetch()])
-                folders.time.now += 0.25
+                camera.clock.advance(0.25)
             except CameraError as error:
                 errors.add(str(error).rpartition("/")[2])
     assert (names(shots), errors) == (["open/b.jpg"], {"locked: cannot be read as a folder: Permission denied"})

@@ -18,6 +18,7 @@ from roundsman.cameras import groups, usb
 from roundsman.cameras.camera import CameraError, Fault
 from roundsman.cameras.h264 import FrameCounter
 from roundsman.cameras.streams import Timeline
+from roundsman.clock import SYSTEM_CLOCK
 from roundsman.demo.cameras.relay import rtsp_relay
 from roundsman.errors import UnreadableError
 from roundsman.frames.pictures import to_jpeg
@@ -92,7 +93,7 @@ def test_a_frame_is_taken_after_the_asking(port, connect, encoder, others):
             asked = time.time()
             shots.append(shot := camera.fetch())
             assert asked <= publisher.taken[number := number_of(shot.decode())]
-            assert asked - 0.01 <= shot.time <= time.time()
+            assert asked - 0.01 <= SYSTEM_CLOCK.wall_at(shot.time) <= time.time()
             assert np.abs(shot.decode().pixels - numbered(number).astype(int)).mean() < 5
     camera.close()
     assert number_of(shots[0].decode()) < number_of(shots[1].decode()) < number

@@ -213,7 +213,7 @@ def test_a_trigger_whose_station_is_lost_is_refused(ray, on_ray, pump, dial):
 
 def test_a_call_that_was_held_up_is_not_carried_out():
     with pytest.raises(BusyError, match="too late"):
-        Station("a").ask("pump", print, time.time() - 1)
+        Station("a").ask("pump", print, time.monotonic() - 1)
 
 
 def test_a_password_and_a_certificate_travel_with_the_orders(tmp_path, monkeypatch, ray, on_ray, dial):

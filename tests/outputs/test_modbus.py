@@ -194,7 +194,7 @@ def test_signals_are_written_by_a_plc_or_polled_from_one(plant, master):
     assert master.write(100, 0x7FC0, 0)  # NaN
     assert values()[0] == 420.5
     plant.change(outputs={"plc": {"kind": "modbus", "port": master.port, "retry_every": "1s"}})
-    restarted = time.time()
+    restarted = time.monotonic()
     eventually(lambda: values()[3] == 0 and site.points.signals()["polled"].time > restarted)
 
 

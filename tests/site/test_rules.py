@@ -13,8 +13,8 @@ from roundsman.site.rules import Rule
 from roundsman.site.settings import AlarmRule
 
 BOX = Box(0, 0, 9, 9)
-GAUGE = SimpleNamespace(kind="gauge", grades=(), fails_by_request=False)
-THERMAL = SimpleNamespace(kind="thermal", grades=GRADES["neta"], fails_by_request=False)
+GAUGE = SimpleNamespace(kind="gauge", grades=(), fails_by_request=False, model_for=lambda _: None)
+THERMAL = SimpleNamespace(kind="thermal", grades=GRADES["neta"], fails_by_request=False, model_for=lambda _: None)
 UNKNOWN = Result.unknown("dark")
 
 

@@ -3,23 +3,28 @@
 import heapq
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import partial
+from math import inf, nextafter
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 from roundsman.cameras.camera import Camera, CameraError, Fault, Shot
 from roundsman.cameras.listing import Listing, Version
 from roundsman.cameras.settings import CameraSettings
+from roundsman.cameras.table_shapes import TableShapes
+from roundsman.clock import SYSTEM_CLOCK, Clock
 from roundsman.errors import UnreadableError
 from roundsman.frames import Frame, read_frames
 from roundsman.frames.sources import name_order
+from roundsman.frames.thermal.files import TABLE_SUFFIXES
 from roundsman.limits import MAX_SNAPSHOT_BYTES
 
 POLL_S = 0.2
-TICK_S = 1e-5  # between files that were seen together, so that their times keep them in order
+TRIGGER_LOOK_S = 0.25  # the longest that a slow share may hold up whoever gives a trigger
 PATIENCE = 30  # times `written_after`: how long a file that looks cut off may rest before it counts as damaged
 STILL_SUFFIXES = (".jpg", ".jpeg", ".png")
 
@@ -29,9 +34,16 @@ class FolderCamera(Camera):
 
     pushes = True
 
-    def __init__(self, root: Path, written_after_s: float, receipts: Collection[str] = ()) -> None:
-        self._root, self._written_after_s = root, written_after_s
-        self._listing = Listing(root)
+    def __init__(
+        self, root: Path, written_after_s: float, receipts: Collection[str] = (), clock: Clock = SYSTEM_CLOCK
+    ) -> None:
+        self._root, self._written_after_s, self._clock = root, written_after_s, clock
+        self._listing, self._shapes = Listing(root, clock), TableShapes()
+        self._looking = threading.Lock()  # for the listing, and the two below
+        self._changed: set[str] = set()  # since the last poll
+        self._begun: dict[str, float] = {}  # when each file that has yet to be given was first there
+        self._triggers: deque[float] = deque()  # since the last look
+        self._looker: threading.Thread | None = None
         self._receipts: dict[str, set[str]] = {}
         for receipt in receipts:
             self._receipts.setdefault(unquote(receipt.partition("|")[0], errors="surrogateescape"), set()).add(receipt)
@@ -40,15 +52,22 @@ class FolderCamera(Camera):
         self._resting: dict[str, tuple[float, float]] = {}  # since when a file is unchanged, and when to try it
         self._ready: list[tuple[int, list[str | int], str, Version, float]] = []
         self._shots: Iterator[Shot] = iter(())
-        self._polled = -POLL_S
-        self._latest = -float("inf")
+        self._polled = self._latest = -inf
         self._device: int | None = None
         self._closed = threading.Event()
 
     def fetch(self, *, preset: str | None = None, patience_s: float = 0.0) -> Shot | None:
         if shot := self._next():
             return shot
-        return None if self._closed.wait(max(0.0, self._polled + POLL_S - time.monotonic())) else self._next()
+        return None if self._clock.wait(self._closed, self._polled + POLL_S - self._clock.monotonic()) else self._next()
+
+    def note_trigger(self, monotonic_s: float) -> None:
+        """Look now. A share's clock may be wrong, so only looking can tell which files were there already."""
+        self._triggers.append(monotonic_s)
+        if not (self._looker and self._looker.is_alive()):  # if one hangs, the look after it serves
+            self._looker = looker = threading.Thread(target=self._try_look, name="roundsman-folder", daemon=True)
+            looker.start()
+            looker.join(TRIGGER_LOOK_S)
 
     def spent_receipts(self) -> list[str]:
         return [self._spent.popleft() for _ in range(len(self._spent))]
@@ -58,22 +77,46 @@ class FolderCamera(Camera):
 
     def _next(self) -> Shot | None:
         try:
-            if time.monotonic() >= self._polled + POLL_S:
-                self._poll()
+            if self._clock.monotonic() >= self._polled + POLL_S:
+                self._look()
+                with self._looking:
+                    self._poll()
             while not (shot := next(self._shots, None)) and self._ready:
                 *_, path, version, since = heapq.heappop(self._ready)
                 self._shots = self._read(path, version, since)
-            if self._listing.refusals and not (shot or self._resting):  # once all that can be read has been
-                raise next(iter(self._listing.refusals.values()))
+            refusals = list(self._listing.refusals.values())
+            if refusals and not (shot or self._resting):  # once all that can be read has been
+                raise refusals[0]
         except OSError as error:
-            self._closed.wait(POLL_S)
+            self._clock.wait(self._closed, POLL_S)
             place = os.path.normpath(error.filename or self._root)
             raise CameraError(f"{place}: cannot be read as a folder: {error.strerror}", Fault.UNREACHABLE) from None
         return shot
 
+    def _try_look(self) -> None:
+        with suppress(OSError):  # which the next fetch reports
+            self._look()
+
+    def _look(self) -> None:
+        """Date what is new. After a trigger it is dated before that trigger, unless its own time shows otherwise."""
+        with self._looking:
+            started, triggers = self._clock.monotonic(), list(self._triggers)
+            changed = self._listing.poll(at_once=bool(triggers))
+            for _ in triggers:  # they are kept if the share is away
+                self._triggers.popleft()
+            earliest, now = nextafter(triggers[0] if triggers else started, -inf), self._clock.monotonic()
+            for path in changed:
+                if (version := self._listing.files.get(path)) is None:
+                    self._begun.pop(path, None)
+                elif _receipt(path, version) not in self._receipts.get(path, ()):
+                    own = version[0] / 1e9 - self._clock.offset_s()
+                    believed = own <= now and (own > earliest or path in self._listing.found_late)
+                    self._begun.setdefault(path, own if believed else earliest)
+            self._changed |= changed
+
     def _poll(self) -> None:
-        changed = self._listing.poll()
-        now = self._polled = time.monotonic()
+        changed, self._changed = self._changed, set()
+        now = self._polled = self._clock.monotonic()
         for path in changed:
             self._resting.pop(path, None)
             version = self._listing.files.get(path)
@@ -102,8 +145,8 @@ class FolderCamera(Camera):
                 self._receipts[path] = {receipt for receipt in kept if receipt}
 
     def _read(self, path: str, version: Version, since: float) -> Iterator[Shot]:
-        file, whole, now = self._root / path, _receipt(path, version), time.monotonic()
-        patient = now < since + PATIENCE * self._written_after_s
+        file, whole, now = self._root / path, _receipt(path, version), self._clock.monotonic()
+        patient_until = since + PATIENCE * self._written_after_s
         name = path.encode(errors="replace").decode()
         data, first = None, None
         if path.lower().endswith(STILL_SUFFIXES) and version[1] <= MAX_SNAPSHOT_BYTES:
@@ -111,34 +154,38 @@ class FolderCamera(Camera):
         frames = _frames(file, name)
         if data is None:
             first = next(frames)
-        self._listing.look_at(path)
-        if self._listing.files.get(path) != version or whole in self._receipts.get(path, ()):
-            return  # the next poll tells of the change
-        if patient and (isinstance(first, UnreadableError) if data is None else not _has_ending(data)):
-            self._resting[path] = since, now + self._written_after_s
-        elif data is not None:
+        with self._looking:
+            self._listing.look_at(path)
+            if self._listing.files.get(path) != version or whole in self._receipts.get(path, ()):
+                return  # the next poll tells of the change
+            if now < patient_until and (isinstance(first, UnreadableError) if data is None else not _has_ending(data)):
+                self._resting[path] = since, now + self._written_after_s
+                return
+            if isinstance(first, Frame) and file.suffix.lower() in TABLE_SUFFIXES:
+                if now < patient_until and not self._shapes.is_usual(first.size):
+                    self._resting[path] = since, patient_until
+                    return
+                if cause := self._shapes.admit(first.size):
+                    first, frames = UnreadableError(name, cause), iter(())
+            begun = self._begun.pop(path, -inf)
+            earlier = sorted(each for other in self._resting if (each := self._begun.get(other, inf)) < begun)
+        self._latest = came = max(self._latest, since)
+        known: dict[str, Any] = {"name": name, "may_have_waited": True, "written_at": version[0] / 1e9}
+        known["overtakes"] = tuple(earlier)
+        if data is not None:
             self._receipts.setdefault(path, set()).add(whole)
-            yield Shot.of_file(data, self._time_of(since), name, name=name, receipt=whole)
+            yield Shot.of_file(data, came, name, receipt=whole, begun=begun, **known)
         index, current = 0, first
-        while current and path not in self._resting:
+        while current:
             following = next(frames, None)
             receipt = f"{whole}|{index}" if following else whole
             if receipt not in (held := self._receipts.setdefault(path, set())):
                 held.add(receipt)
                 if index and not following:
                     self._doubtful.add(path)  # this one stands for all of the file's
-                yield Shot(
-                    self._time_of(time.monotonic() if index else since),
-                    partial(_given, current),
-                    name=name,
-                    receipt=receipt,
-                )
+                known |= {"begun": -inf if index else begun, "is_one_of_several": bool(index or following)}
+                yield Shot(came, partial(_given, current), receipt=receipt, **known)
             index, current = index + 1, following
-
-    def _time_of(self, seen: float) -> float:
-        """When a file was first seen as it is, though always after the shot given last. Its own time may be any."""
-        self._latest = max(self._latest + TICK_S, time.time() - (time.monotonic() - seen))
-        return self._latest
 
 
 def _receipt(path: str, version: Version) -> str:

@@ -14,6 +14,7 @@ from roundsman.cameras.aravis import Acquisition, Block
 from roundsman.cameras.camera import Camera, CameraError, Shot
 from roundsman.cameras.polled import Retries
 from roundsman.cameras.settings import CameraSettings
+from roundsman.clock import SYSTEM_CLOCK
 from roundsman.errors import UnreadableError
 from roundsman.frames import Frame
 
@@ -93,7 +94,7 @@ class GenicamCamera(Camera):
         if self._failed:
             self._let_go()
         if self._acquisition is None:
-            self._stamp = time.time()
+            self._stamp = time.monotonic()
             self._acquisition = Acquisition(self._settings.url.partition("://")[2], self._settings.features)
             self._heard = self._whole = time.monotonic()
             self._retries.succeeded()
@@ -109,9 +110,9 @@ class GenicamCamera(Camera):
         elif now > self._whole + self._settings.timeout:
             raise CameraError("every frame loses packets on the way; check the cable, the packet size and the rate")
         # A frame that lost its first packet bears the id and time of its buffer's last use.
-        taken = time.time()
-        if self._stamp < block.time <= taken:
-            taken = self._stamp = block.time
+        taken, stamp = now, block.time - SYSTEM_CLOCK.offset_s()
+        if self._stamp < stamp <= now:
+            taken = self._stamp = stamp
         number = self._sequence.of(None if block.data is None else block.frame_id)
         return Shot(taken, partial(decode_block, block, self._settings.url), sequence=number)
 

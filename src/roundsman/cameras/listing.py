@@ -11,6 +11,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from roundsman.clock import Clock
 from roundsman.frames.sources import SUFFIXES, is_visible
 from roundsman.frames.thermal.files import TABLE_SUFFIXES
 
@@ -37,10 +38,11 @@ class _Folder:
 class Listing:
     """Paths are relative to the root, with forward slashes."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, clock: Clock) -> None:
         self.files: dict[str, Version] = {}
         self.refusals: dict[str, OSError] = {}  # what is there, but may not be looked at
-        self._root = os.fspath(root)
+        self.found_late: set[str] = set()  # of the last poll's changes, those that may have waited for their turn
+        self._root, self._clock, self._at_once = os.fspath(root), clock, False
         self._folders: dict[str, _Folder] = {}
         self._lately: dict[str, None] = {}
         self._turns: deque[str] = deque()
@@ -50,16 +52,24 @@ class Listing:
     def is_empty(self) -> bool:
         return not self.files and len(self._folders) <= 1
 
-    def poll(self) -> set[str]:
-        """The files that came, changed or went since the last poll. Raises OSError for the root."""
+    def poll(self, *, at_once: bool = False) -> set[str]:
+        """The files that came, changed or went since the last poll. Raises OSError for the root.
+
+        With `at_once`, a large folder that has changed is listed whatever that costs.
+        """
+        self._at_once = at_once
         status = os.stat(self._root)  # noqa: PTH116 - pathlib would be most of the cost, here and below
         self._visit("", status)
         if not self._turns:
             self._turns.extend([*filter(None, self._folders), *self.files])
         turns = [self._turns.popleft() for _ in range(min(IN_TURN, len(self._turns)))]
-        for path in {*self._lately, *turns, *self.refusals}:
+        for path in (lately := {*self._lately, *self.refusals}):
+            self.look_at(path)
+        prompt = set(self._changed)
+        for path in set(turns) - lately:
             self.look_at(path)
         changed, self._changed = self._changed, set()
+        self.found_late = changed - prompt if len(self._folders) + len(self.files) > IN_TURN else set()
         return changed
 
     def look_at(self, path: str) -> None:
@@ -80,7 +90,7 @@ class Listing:
             self.refusals[path] = error
 
     def _visit(self, path: str, status: os.stat_result) -> None:
-        identity, now = (status.st_dev, status.st_ino), time.monotonic()
+        identity, now = (status.st_dev, status.st_ino), self._clock.monotonic()
         if path not in self._folders:
             above = [path[:at] for at, character in enumerate(path) if character == "/"] + [""]
             if status.st_ino and any(self._folders[up].identity == identity for up in above if up in self._folders):
@@ -90,7 +100,7 @@ class Listing:
         if folder.changed_ns != status.st_mtime_ns:
             folder.changed_ns, folder.noticed = status.st_mtime_ns, now
         due = folder.listed < folder.noticed + COARSEST_TIME_S or now > folder.listed + RELIST_S
-        if not due or now < folder.listed + folder.cost_s / LISTING_SHARE:
+        if not due or (now < folder.listed + folder.cost_s / LISTING_SHARE and not self._at_once):
             return
         started_s = time.thread_time()
         names = set(os.listdir(f"{self._root}/{path}"))  # noqa: PTH208

@@ -33,7 +33,7 @@ class SnapshotCamera(PolledCamera):
                 data = self._get(deadline)
         except DecodeError as error:
             raise CameraError(str(error)) from None
-        return Shot.of_file(data, time.time(), self._source)
+        return Shot.of_file(data, time.monotonic(), self._source)
 
     def head(self) -> IsapiHead | None:
         return IsapiHead.beside(self._url, self._session, self.deadline)

@@ -165,8 +165,7 @@ class StreamCamera(PolledCamera):
             if (mark := self._await(reader, asked, patient_until, deadline)) is None:
                 self._reader = None
                 raise reader.error or CameraError("the stream broke off", Fault.UNREACHABLE)
-        age_s = time.monotonic() - mark.taken + self.settings.latency
-        return Shot(time.time() - age_s, partial(self._decoder.decode, mark.group, mark.index))
+        return Shot(mark.taken - self.settings.latency, partial(self._decoder.decode, mark.group, mark.index))
 
     def close(self) -> None:
         super().close()

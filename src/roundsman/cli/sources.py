@@ -113,7 +113,7 @@ class Sources:
         return _Live(name, lambda: self._look(open_camera(settings, Path()), name, preset, settings.timeout))
 
     def _look(self, camera: Camera, name: str, preset: str | None, timeout_s: float) -> Iterator[Frame | Result]:
-        started, due = time.time(), time.monotonic()
+        started = due = time.monotonic()
         with closing(camera):
             for index in range(self._frames):
                 time.sleep(0 if camera.pushes else max(0.0, due - time.monotonic()))

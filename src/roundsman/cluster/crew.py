@@ -184,7 +184,7 @@ class RayCrew:
             if (latest := keeper.latest) and keeper.clock_error_s > CLOCK_ERROR_S
         }
         words = f"the clock of {', '.join(sorted(wrong))} differs from the site's by over {CLOCK_ERROR_S:g} s"
-        condition = Condition(words, tuple(sorted(wrong)), "low", since=time.time()) if wrong else None
+        condition = Condition(words, tuple(sorted(wrong)), "low") if wrong else None
         self._recorder.set_condition(Cause.SYSTEM, CLOCKS, condition)
 
     def _deal(self, plan: CameraPlan) -> None:

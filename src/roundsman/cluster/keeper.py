@@ -72,7 +72,9 @@ class Keeper:
     def ask(self, camera: str, call: Callable[[Any], Any], lane: Lane) -> Future[Any]:
         with self._lock:
             # A trigger that was held up on the way would put its serial on a later part.
-            until = self.latest.time + SILENT_S + 2 * GATHER_S if self.latest and camera not in self._held else inf
+            until = (
+                self.latest.monotonic_s + SILENT_S + 2 * GATHER_S if self.latest and camera not in self._held else inf
+            )
             ask: Ask = (lane, methodcaller("ask", camera, call, until), answer := Future[Any]())
             if why := self._trouble or self._failed.get(camera, [None])[0]:
                 settle(answer, BusyError(f"{camera}: {why}"))

@@ -8,13 +8,13 @@ import pickle
 import secrets
 import tempfile
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from roundsman.clock import SYSTEM_CLOCK
 from roundsman.errors import OWN_FAULT, BusyError, RoundsmanError
 from roundsman.inspections import load
 from roundsman.inspections.model import Model
@@ -43,11 +43,14 @@ class Delivery:
     node: str
     load: Load
     time: float
+    monotonic_s: float  # that machine's own
     log: tuple[tuple[int, str], ...]
 
 
 class Station:
     """It is its watchers' `Link`."""
+
+    clock = SYSTEM_CLOCK
 
     def __init__(self, node: str, uncollected_s: float = UNCOLLECTED_S) -> None:
         self._node, self._process, self._shift = node, secrets.token_hex(8), 0
@@ -81,7 +84,7 @@ class Station:
         self._urgent.clear()
         with self._room:
             first, rounds = self._first, tuple(islice(self._rounds, MOST_IN_A_DELIVERY))
-        here = (self._node, self._meter.read(), time.time(), self.lines.taken())
+        here = (self._node, self._meter.read(), self.clock.now(), self.clock.monotonic(), self.lines.taken())
         return Delivery(self._process, self._shift, first, rounds, len(rounds) == MOST_IN_A_DELIVERY, *here)
 
     def follow(
@@ -110,7 +113,7 @@ class Station:
                     for version in orders.plan.versions - self._models.keys():
                         raise RoundsmanError(unusable.get(version, "its model has not reached its machine"))
                     self._orders[name] = self._trusting(orders, trusted[name]) if name in trusted else orders
-                    self._watchers[name] = CameraWatcher(name, self, self._pool)
+                    self._watchers[name] = CameraWatcher(name, self, self._pool).start()
                 except RoundsmanError as error:
                     failed[name] = str(error)
                 except Exception:
@@ -125,8 +128,8 @@ class Station:
         self._urgent.set()  # so that any new orders come at once
 
     def ask(self, camera: str, call: Callable[[CameraWatcher], Answer], until: float) -> Answer:
-        """`until` is by this machine's clock."""
-        if time.time() > until:
+        """`until` is on this machine's monotonic clock."""
+        if self.clock.monotonic() > until:
             raise BusyError(f"{camera}: the call reached its machine too late")
         if (watcher := self._watchers.get(camera)) is None:
             raise BusyError(f"{camera}: {SET_UP_ANEW}")

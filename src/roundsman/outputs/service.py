@@ -93,7 +93,7 @@ class Host(Protocol):
 @dataclass
 class Health:
     problem: str | None = None
-    since: float = 0.0  # of the problem
+    since: float = 0.0  # of the problem, on the monotonic clock
     proven: bool = False  # whether it has worked since it started, or last failed
     last_sent: float | None = None
 
@@ -105,7 +105,7 @@ class Health:
         self.well()
 
     def ill(self, problem: str) -> None:
-        self.since = self.since if self.problem else time.time()
+        self.since = self.since if self.problem else time.monotonic()
         self.problem, self.proven = problem, False
 
 

@@ -10,7 +10,7 @@ from roundsman.cameras.camera import Fault
 from roundsman.errors import RoundsmanError
 from roundsman.records import Action, Alarm, AlarmEvent, Cause, Held, Judgement
 from roundsman.settings import PRIORITIES
-from roundsman.site.latch import Condition
+from roundsman.site.latch import Condition, Reading, joined
 
 TOGETHER_S = 60.0  # cameras that fall silent within this time of each other have lost a switch or a supply
 MOST_NAMED = 8
@@ -32,11 +32,12 @@ class AlarmBook:
         self.open: dict[int, Alarm] = {}
         self._ids: dict[tuple[Cause, str], int] = {}
         self._last_id, self._place_of = last_id, place_of
+        self.changes = 0  # goes up whenever `open` does
         for alarm in alarms:
             self.enter(alarm)
 
     def enter(self, alarm: Alarm) -> None:
-        self._last_id = max(self._last_id, alarm.id)
+        self._last_id, self.changes = max(self._last_id, alarm.id), self.changes + 1
         for subject in self.open.pop(alarm.id).subjects if alarm.id in self.open else ():
             del self._ids[alarm.cause, subject]
         if alarm.closed_at is None:
@@ -45,6 +46,12 @@ class AlarmBook:
 
     def of(self, cause: Cause, subject: str) -> Alarm | None:
         return self.open.get(self._ids.get((cause, subject), 0))
+
+    def follow(self, cause: Cause, subject: str, condition: Condition) -> None:
+        """Show the present reading. That is no step: it calls nobody, and is stored only with the next step."""
+        alarm = self.of(cause, subject)
+        if cause is Cause.INSPECTION and alarm and alarm.active and _reading(alarm) != condition.reading:
+            self.enter(replace(replace(alarm, **_worded(condition)), called_with=_reading(alarm.as_called)))
 
     def release(self, cause: Cause, subject: str, condition: Condition, now: float) -> AlarmEvent | None:
         """Comes before `stand`. A camera that fails anew is no part of an old loss, which may be shelved."""
@@ -70,8 +77,13 @@ class AlarmBook:
         if alarm and subject in alarm.standing and (cause is Cause.CAMERA or set(condition.what) <= set(alarm.what)):
             return None
         place = self._place_of(cause, subject)
-        told: dict[str, Any] = {name: getattr(condition, name) for name in ("message", "priority", "value", "unit")}
-        told |= {"result_id": result_id, "what": tuple(dict.fromkeys((alarm.what if alarm else ()) + condition.what))}
+        told: dict[str, Any] = _worded(condition) | {"priority": condition.priority, "result_id": result_id}
+        told["what"] = joined(alarm.what if alarm else (), condition.what)
+        if alarm and alarm.shelved_until is not None:  # it was shelved at its priority, and no graver one
+            if PRIORITIES.index(condition.priority) > PRIORITIES.index(alarm.priority):
+                told["shelved_until"] = None
+            else:
+                told["priority"] = alarm.priority
         if alarm and subject in alarm.standing:
             if place.held and not alarm.held:
                 return None  # it calls again when the suppression ends, if it is still worse
@@ -111,6 +123,7 @@ class AlarmBook:
         alarm = replace(alarm, standing=tuple(name for name in alarm.standing if name not in subjects))
         if alarm.active:
             return AlarmEvent(self._regrouped(alarm, ()), Action.LEFT, now, note=note)
+        alarm = alarm.as_called
         if alarm.held and alarm.cleared_at is None:  # nobody was told, so nobody need see it
             return AlarmEvent(replace(alarm, cleared_at=now, closed_at=now), Action.CLEARED, now, note=note)
         return AlarmEvent(_settled(replace(alarm, cleared_at=now, held=None), now), Action.CLEARED, now, note=note)
@@ -121,10 +134,18 @@ class AlarmBook:
             if alarm.shelved_until is not None and alarm.shelved_until <= now:
                 yield unshelve(alarm, now, None)
             elif alarm.held and not all(self._place_of(alarm.cause, name).held for name in alarm.standing):
-                called = replace(alarm, held=None, raised_at=now, cleared_at=None, **_UNSEEN)
+                called = replace(alarm, held=None, raised_at=now, cleared_at=None, called_with=None, **_UNSEEN)
                 yield AlarmEvent(
                     called, Action.RAISED, now, note=f"it still stands, and is no longer {_HELD[alarm.held]}"
                 )
+
+    def follow_clock(self, step_s: float, now: float) -> Iterator[AlarmEvent]:
+        """The wall clock has been set. A shelving lasts as long as was asked, so its end moves with the clock."""
+        for alarm in list(self.open.values()):
+            self.enter(alarm := replace(alarm, since=alarm.since + step_s))
+            if alarm.shelved_until is not None:
+                moved = replace(alarm, shelved_until=alarm.shelved_until + step_s)
+                yield AlarmEvent(moved, Action.SHELVED, now, note="its end has moved with the clock")
 
     def _is_kin(self, alarm: Alarm, place: Place, condition: Condition) -> bool:
         if alarm.cause is not Cause.CAMERA or not alarm.active or alarm.held != place.held:
@@ -174,10 +195,19 @@ def unshelve(alarm: Alarm, now: float, who: str | None) -> AlarmEvent:
     if alarm.shelved_until is None:
         raise RoundsmanError(f"alarm {alarm.id} is not shelved")
     changes: dict[str, Any] = {"acknowledged_at": None, "acknowledged_by": None} if alarm.active else {"closed_at": now}
-    return AlarmEvent(replace(alarm, shelved_until=None, **changes), Action.UNSHELVED, now, who)
+    return AlarmEvent(replace(alarm, shelved_until=None, called_with=None, **changes), Action.UNSHELVED, now, who)
 
 
 _HELD = {"suppressed": "suppressed", "trial": "on trial"}
+
+
+def _reading(alarm: Alarm) -> Reading:
+    return alarm.message, alarm.value, alarm.unit
+
+
+def _worded(condition: Condition) -> dict[str, Any]:
+    message, value, unit = condition.reading
+    return {"message": message, "value": value, "unit": unit, "called_with": None}
 
 
 def _settled(alarm: Alarm, now: float) -> Alarm:

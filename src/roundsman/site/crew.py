@@ -21,7 +21,7 @@ class LocalCrew:
 
     def start(self, plan: CameraPlan) -> None:
         self.stop(plan.name)
-        self._watchers[plan.name] = CameraWatcher(plan.name, self._link, self._pool)
+        self._watchers[plan.name] = CameraWatcher(plan.name, self._link, self._pool).start()
 
     def stop(self, camera: str) -> None:
         if watcher := self._watchers.pop(camera, None):

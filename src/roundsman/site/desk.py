@@ -1,6 +1,5 @@
 """What people do with alarms. `who` is their name, for the journal; the caller has checked their role."""
 
-import time
 from collections.abc import Collection
 from contextlib import nullcontext, suppress
 from math import inf
@@ -16,7 +15,7 @@ from roundsman.site.store import Store, StoreError
 from roundsman.site.store.alarms import Entry, id_before, read_alarm, read_closed_alarms
 from roundsman.site.store.paging import Page
 from roundsman.site.store.permits import add_permit, end_permit
-from roundsman.site.suppression import Suppressed
+from roundsman.site.suppression import Suppressed, Suppressions
 
 LONGEST_QUIET_S = 7 * SECONDS["d"]  # for longer, a point is switched off or put on trial, which shows in its file
 
@@ -79,19 +78,23 @@ class AlarmDesk:
 
     def permit(self, area: str, who: str, note: str | None, duration_s: float) -> Suppressed:
         """Hold back an area's new alarms for a time."""
-        reason, now = _reason(note, duration_s), time.time()
+        reason = _reason(note, duration_s)
         if (known := next((name for name in self.areas() if name.casefold() == area.strip().casefold()), None)) is None:
             raise NotFoundError(f'no point is in the area "{area}"{suggestion(area, self.areas())}')
-        permit = add_permit(self._store, known, reason, who, now, now + duration_s)
-        self._recorder.change_suppressions(lambda each: each.permits.update({permit.permit_id: permit}))
-        return permit
+
+        def add(suppressions: Suppressions, now: float) -> Suppressed:
+            permit = add_permit(self._store, known, reason, who, now, now + duration_s)
+            suppressions.permits[permit.permit_id] = permit
+            return permit
+
+        return self._recorder.change_suppressions(add)
 
     def end_permit(self, permit_id: int, who: str) -> None:
         if (permit := self._recorder.suppressions.permits.get(permit_id)) is None:
             raise NotFoundError(f"no permit {permit_id} is in force")
-        end_permit(self._store, permit_id, time.time())
-        self._recorder.change_suppressions(lambda each: each.permits.pop(permit_id, None))
-        self._recorder.note(Entry(time.time(), "permit ended early", who, f"{permit.area}: {permit.reason}"))
+        end_permit(self._store, permit_id, now := self._recorder.clock.now())
+        self._recorder.change_suppressions(lambda each, _: each.permits.pop(permit_id, None))
+        self._recorder.note(Entry(now, "permit ended early", who, f"{permit.area}: {permit.reason}"))
 
 
 def _checked(note: str | None) -> str | None:

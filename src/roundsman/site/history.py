@@ -36,7 +36,7 @@ def results_csv(store: Store, search: Search, zones: Sequence[str], timezone: Zo
             own = {name: getattr(record, name) for name in OWN_COLUMNS}
             yield to_row(record.result) | time_cells(record.time, timezone) | own
 
-    return csv_chunks(["time", "utc_offset", *OWN_COLUMNS, *of_result, *of_zones], rows())
+    return csv_chunks(["time", "utc_offset", *OWN_COLUMNS, *of_result, *of_zones, "taken_at"], rows())
 
 
 def evidence_views(store: Store, alarm_id: int) -> list[View]:

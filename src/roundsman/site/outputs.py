@@ -112,7 +112,7 @@ class Outputs:
             raise
         health.sent()
         if not self._site.recorder.ledger.problem:
-            self._site.recorder.note(Entry(time.time(), "output tested", who, name))
+            self._site.recorder.note(Entry(self._site.clock.now(), "output tested", who, name))
         return said
 
     def stop(self) -> None:
@@ -198,10 +198,10 @@ class Outputs:
                 name not in standing
                 and health
                 and health.problem
-                and time.time() - health.since >= job.rules.alarm_after
+                and time.monotonic() - health.since >= job.rules.alarm_after
             ):
                 words = f"{job.title} is not working: {health.problem}"
-                condition = Condition(words, ("failing",), job.rules.alarm_priority, since=health.since)
+                condition = Condition(words, ("failing",), job.rules.alarm_priority)
                 recorder.set_condition(Cause.OUTPUT, name, condition)
 
 

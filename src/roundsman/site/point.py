@@ -6,6 +6,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from roundsman.cameras.camera import Fault, Shot
@@ -27,12 +28,14 @@ from roundsman.site.plans import PointPlan
 from roundsman.site.rounds import MemoryKey, Report, View, Workpiece, of_point
 from roundsman.site.rules import Rule
 from roundsman.site.settings import Camera
+from roundsman.site.timeline import Moment
 from roundsman.site.tour import Sight, Tour
 from roundsman.site.unchanged import COSTLY_KINDS, Unchanged
 from roundsman.vision.view_change import Change
 
 log = logging.getLogger(__name__)
 
+PART_KINDS = ("anomaly", "classify", "detect")
 KEEP_EVERY_S = 600.0  # a picture is kept this often, and for each part that did not pass
 KEEP_CHANGE_EVERY_S = 10.0  # and when the verdict changes, though not for each flicker
 
@@ -57,11 +60,12 @@ class PointWatcher:
         tour: Tour,
     ) -> None:
         """All the points of one camera are given the same `tour`, and join it if they have a preset."""
-        self.name, self.settings = plan.name, plan.settings
+        self.name, self.settings, self.judges_parts = plan.name, plan.settings, plan.kind in PART_KINDS
         self.workpiece = Workpiece(*memory.get("workpiece", ()))
         self._camera, self._stored = camera, dict(memory)
         self._judge = open_judge(plan.settings, plan.models(models), memory.get("judge"))
-        self._rule = Rule(plan.settings.alarm, self._judge, memory.get("rule"))
+        self._rule = Rule(plan.settings.alarm, self._judge, memory.get("rule"), memory.get("recent"))
+        self._failed_at: float = memory.get("failed_at", -inf)  # the latest that a caller gave a frame that failed
         self._blind = Latch(camera.alarm_after, 0.0, memory.get("blind"))
         # Another camera, preset or model makes the learnt view worthless.
         taught = repr((camera.shown_url, plan.settings.preset, sorted(plan.versions.values()), plan.layout))
@@ -93,20 +97,26 @@ class PointWatcher:
         self.is_blind = False  # whether the latest result was unknown, and for a reason that needs repair
 
     def inspect(self, frame: Frame, occasion: Occasion, *, is_part: bool) -> Report:
-        now = occasion.shot.time
+        shot = occasion.shot
+        now = Moment(shot.time, shot.arrived_at)
         try:
             judged = self._look(frame, occasion, is_part)
             if judged.result.verdict is Verdict.PASS:
-                self._health.learn(frame, now)
+                self._health.learn(frame, shot.time)
         except Exception:
             log.exception("%s: %s", self.name, OWN_FAULT)
             judged = self._judge.pass_over(occasion, frame, OWN_FAULT)
         result = storable(judged.result)
         if judged.counted:
-            self._rule.step(result, now)
-        result = replace(self._rule.limited(result), source=occasion.shot.name, frame=frame.index)
+            self._rule.step(result, *now, may_clear=not self._is_overtaken(shot))
+        result = self._rule.limited(result)
+        result = replace(result, source=shot.name, frame=frame.index, taken_at=shot.capture_time(frame))
+        if result.verdict is Verdict.FAIL and shot.taken_at:
+            self._failed_at = max(self._failed_at, min(shot.taken_at.timestamp(), now.wall))
         serial = judged.serial or occasion.serial
-        record = Record(0, self.name, now, result, judged.model, occasion.part_type, serial, judged.counted, frame.size)
+        record = Record(
+            0, self.name, now.wall, result, judged.model, occasion.part_type, serial, judged.counted, frame.size
+        )
         if judged is not self._judged:  # a repeated result is nothing new
             self._chart(record, is_part)
         self._judged = judged
@@ -136,22 +146,23 @@ class PointWatcher:
         self._judge.interrupt()
 
     def fail(
-        self, reason: str, fault: Fault, now: float, workpiece: Workpiece, *, counted: bool, shot: Shot | None = None
+        self, reason: str, fault: Fault, now: Moment, workpiece: Workpiece, *, counted: bool, shot: Shot | None = None
     ) -> Report:
         """There was no frame: no shot came, or this one could not be decoded."""
         result = Result.unknown(reason := printable(reason), source=shot.name if shot else "")
         if shot:
+            result = replace(result, taken_at=shot.capture_time(None))
             workpiece = workpiece._replace(
                 serial=self._judge.pass_over(Occasion(shot, *workpiece), None, reason).serial or workpiece.serial
             )
-        self._rule.step(result, now)
+        self._rule.step(result, *now)
         self._note_sight(fault, reason, now)
         self._awaits_camera = not (counted and fault is Fault.UNUSABLE)
         self._latest = None
-        record = Record(0, self.name, now, result, None, workpiece.part_type, workpiece.serial, counted)
+        record = Record(0, self.name, now.wall, result, None, workpiece.part_type, workpiece.serial, counted)
         return self._report(record, self._last_good)
 
-    def idle(self, now: float) -> Report:
+    def idle(self, now: Moment) -> Report:
         """Nothing was to be inspected, and the camera answers."""
         if self._awaits_camera:
             self._note_sight(None, None, now)
@@ -163,6 +174,8 @@ class PointWatcher:
         parts = {
             "judge": self._judge.state,
             "rule": self._rule.state,
+            "recent": self._rule.recent,
+            "failed_at": self._failed_at if self._failed_at > -inf else None,
             "blind": self._blind.state,
             "awaits_camera": self._awaits_camera or None,
             "view": {"of": self._view_of, "state": view} if view else None,
@@ -205,19 +218,25 @@ class PointWatcher:
             return self._judge.pass_over(occasion, frame, cause)
         return judged
 
+    def _is_overtaken(self, shot: Shot) -> bool:
+        """Whether it was posted late, and taken before a frame that failed. It then says nothing of the present."""
+        if self._rule.state is None:  # nothing is wrong
+            self._failed_at = -inf
+        return shot.taken_at is not None and shot.taken_at.timestamp() < self._failed_at
+
     def _chart(self, record: Record, is_part: bool) -> None:
         """Unless asked, only parts: scheduled frames may all be of one thing, and then they say nothing of a spread."""
         asked, model = self.settings.drift, self._judge.model_for(record.part_type)
         if model and (asked or (asked is None and is_part and self._judge.kind == "anomaly")):
             self._drift.step(record, model.threshold if isinstance(model, AnomalyModel) else None)
 
-    def _note_sight(self, fault: Fault | None, reason: str | None, now: float) -> None:
+    def _note_sight(self, fault: Fault | None, reason: str | None, now: Moment) -> None:
         self._fault, self.is_blind, self._awaits_camera = fault, reason is not None, False
         if reason is None:
-            self._blind.right(now)
+            self._blind.right(now.time)
         else:
             what = (fault or Fault.UNUSABLE).value
-            self._blind.wrong(Condition(reason, (what,), self._camera.priority), now)
+            self._blind.wrong(Condition(reason, (what,), self._camera.priority, since=now.wall), now.time)
 
     def _conditions(self) -> dict[Cause, Condition]:
         standing = {Cause.INSPECTION: self._rule.standing, Cause.CAMERA: self._blind.standing}

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
+from datetime import datetime
 from operator import methodcaller
 
 from roundsman.errors import BusyError, NotFoundError, RoundsmanError
 from roundsman.limits import MAX_NAME_LENGTH
 from roundsman.records import Alarm, Cause, PointStatus, Record
+from roundsman.result import is_capture_time
 from roundsman.site.board import Heard
 from roundsman.site.events import Event, Events
 from roundsman.site.judges.judge import Signal
 from roundsman.site.plans import PointPlan, SitePlan
 from roundsman.site.recorder import Recorder
-from roundsman.site.rounds import Crew, Trigger, View, Workpiece, of_point
+from roundsman.site.rounds import Crew, Trigger, View, Workpiece, of_point, shifted
 from roundsman.site.settings import Point, suggestion
 from roundsman.site.store.alarms import Entry
 
@@ -67,9 +68,15 @@ class Points:
         return self._ask(camera, (name,), _workpiece(part_type, serial))
 
     def post(
-        self, camera: str, data: bytes, source: str = "", part_type: str | None = None, serial: str | None = None
+        self,
+        camera: str,
+        data: bytes,
+        source: str = "",
+        part_type: str | None = None,
+        serial: str | None = None,
+        taken_at: datetime | None = None,
     ) -> list[Record]:
-        """Inspect a picture at every point of a camera whose url is "posted"."""
+        """Inspect a picture at every point of a camera whose url is "posted". A time with no zone is in the site's."""
         plan = self._recorder.board.plan
         if camera not in plan.settings.cameras:
             raise NotFoundError(f'there is no camera "{camera}"{suggestion(camera, plan.settings.cameras)}')
@@ -80,7 +87,12 @@ class Points:
         if camera not in plan.cameras:
             raise RoundsmanError(f'the camera "{camera}" has no point that is switched on')
         names = tuple(point.name for point in plan.cameras[camera].points)
-        return self._answer(camera, self._ask(camera, names, _workpiece(part_type, serial), data, _word(source) or ""))
+        if taken_at and not is_capture_time(
+            taken_at := taken_at.replace(tzinfo=taken_at.tzinfo or plan.settings.site.zone)
+        ):
+            raise RoundsmanError(f"taken_at: no picture was taken in the year {taken_at.year}")
+        asked = self._ask(camera, names, _workpiece(part_type, serial), data, _word(source) or "", taken_at)
+        return self._answer(camera, asked)
 
     def set_workpiece(self, name: str, part_type: str | None, serial: str | None, who: str) -> None:
         """Say what is passing from now on, for frames whose trigger does not."""
@@ -90,7 +102,9 @@ class Points:
             raise RoundsmanError(
                 f'the part type "{workpiece.part_type}" is not taught{suggestion(workpiece.part_type, known)}'
             )
-        entry = Entry(time.time(), "workpiece set", who, f"{name}: {' '.join(filter(None, workpiece)) or 'none'}")
+        entry = Entry(
+            self._recorder.clock.now(), "workpiece set", who, f"{name}: {' '.join(filter(None, workpiece)) or 'none'}"
+        )
         self._recorder.note(entry, {(of_point(name), "workpiece"): list(workpiece) if any(workpiece) else None})
         self._crew.ask(camera, methodcaller("set_workpiece", name, workpiece)).result(ANSWER_S)
 
@@ -101,7 +115,7 @@ class Points:
             raise NotFoundError(f'there is no signal "{name}"{suggestion(name, known)}')
         if not math.isfinite(value):
             raise RoundsmanError(f'the signal "{name}" must be a number')
-        self._tell(name, Signal(value, time.time(), known[name].max_age))
+        self._tell(name, Signal(value, self._recorder.clock.monotonic(), known[name].max_age))
 
     def signals(self) -> dict[str, Signal | None]:
         return {name: self._recorder.signals.get(name) for name in self._recorder.board.plan.settings.signals}
@@ -129,7 +143,13 @@ class Points:
         return picture
 
     def _ask(
-        self, camera: str, names: tuple[str, ...], workpiece: Workpiece, data: bytes | None = None, source: str = ""
+        self,
+        camera: str,
+        names: tuple[str, ...],
+        workpiece: Workpiece,
+        data: bytes | None = None,
+        source: str = "",
+        taken_at: datetime | None = None,
     ) -> Future[list[Record]]:
         ticket = self._recorder.tickets.issue(camera, names)
 
@@ -137,7 +157,7 @@ class Points:
             if error := asked.exception():
                 ticket.refuse(error)
 
-        trigger = Trigger(ticket.number, names, workpiece, data, source)
+        trigger = Trigger(ticket.number, names, workpiece, data, source, taken_at)
         self._crew.ask(camera, methodcaller("trigger", trigger)).add_done_callback(pass_on_refusal)
         return ticket.answer
 
@@ -150,7 +170,7 @@ class Points:
             raise BusyError(f"{camera}: no result came in time") from None
 
     def _statuses(self, plans: Sequence[PointPlan]) -> list[PointStatus]:
-        recorder, now = self._recorder, time.time()
+        recorder, now = self._recorder, self._recorder.clock.monotonic()
         board, alarms = recorder.board, defaultdict[str, list[Alarm]](list)
         for alarm in recorder.alarms.values():
             for name in alarm.subjects if alarm.cause.is_of_points else ():
@@ -164,6 +184,7 @@ class Points:
                 board.place_of(Cause.INSPECTION, plan.name).held,
                 tuple(sorted(alarms[plan.name], key=lambda alarm: alarm.urgency)),
                 *Workpiece(*recorder.ledger.memory.get(of_point(plan.name), {}).get("workpiece", ())),
+                age_s=now - heard.latest_at if heard.latest else None,
             )
 
         return [status(plan) for plan in plans if plan.name in board.plan.points]
@@ -177,12 +198,14 @@ class Points:
         elif isinstance(event, Record) and (name := of_point(event.point)) in self._listening:
             report_s, result_s = self._recorder.board.patience_s(event.point)
             if event.result.value is not None:
-                self._tell(name, Signal(event.result.value, event.time, result_s or report_s))
+                self._tell(
+                    name, Signal(event.result.value, self._recorder.heard[event.point].latest_at, result_s or report_s)
+                )
 
     def _tell(self, name: str, signal: Signal) -> None:
         self._recorder.signals[name] = signal
         for camera in self._listening.get(name, ()):
-            self._crew.ask(camera, methodcaller("set_signal", name, signal))
+            self._crew.ask(camera, methodcaller("set_signal", name, shifted(signal, -self._recorder.clock.monotonic())))
 
 
 def _word(text: str | None) -> str | None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from roundsman.cameras.camera import Fault
+from roundsman.clock import Clock
 from roundsman.inspections.model import Model
 from roundsman.records import Cause, Record
 from roundsman.site.judges.judge import Signal
@@ -25,6 +27,11 @@ MemoryKey = tuple[str, str]  # its owner, and which part of the owner's memory i
 
 SET_UP_ANEW = "the camera is being set up anew"
 CHECK_EVERY_S = 10.0  # a point that waits for triggers or files has its camera checked, and reports, this often
+
+
+def shifted(signal: Signal, by_s: float) -> Signal:
+    """Machines share no clock, so a signal travels with its time counted from the moment of sending."""
+    return signal._replace(time=signal.time + by_s)
 
 
 def of_point(name: str) -> str:
@@ -49,6 +56,7 @@ class Trigger:
     workpiece: Workpiece
     data: bytes | None = None  # a posted picture
     name: str = ""
+    taken_at: datetime | None = None  # as whoever posted it says
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,7 @@ class Round:
     urgent: bool = False
     missed: int = 0  # rounds passed over since the last, for lack of time
     lag_s: float = 0.0  # from when it was due
+    age_s: float = 0.0  # of its frame, from when that came
 
 
 @dataclass(frozen=True)
@@ -86,11 +95,15 @@ class Orders:
     plan: CameraPlan
     epoch: int
     memory: Mapping[str, Mapping[str, Any]]  # by owner
-    signals: Mapping[str, Signal]
+    signals: Mapping[str, Signal]  # each with its time counted from now
 
 
 class Link(Protocol):
     """The site, as a watcher sees it."""
+
+    @property
+    def clock(self) -> Clock:
+        """Of the watcher's machine."""
 
     def check_in(self, camera: str) -> Orders: ...
 

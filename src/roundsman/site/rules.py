@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
+from math import inf
 from typing import Any, NamedTuple
 
 from roundsman.errors import RoundsmanError
 from roundsman.inspections.anomaly.scoring import UNNAMED
+from roundsman.inspections.gauge.model import GaugeModel
 from roundsman.reports.wording import describe
 from roundsman.result import Finding, Result, Verdict
 from roundsman.settings import format_duration
 from roundsman.site.judges.judge import Judge
-from roundsman.site.latch import Condition, Latch
+from roundsman.site.latch import WORSE, Condition, Latch, Reading
 from roundsman.site.settings import AlarmRule, suggestion
+from roundsman.site.worsening import Excess, Worsening
 
 MOST_WORDED = 3
 RATE_SAMPLES = 32  # kept across one `per`
+URGENT = "urgently"
+# The least worsening that calls again: well over noise and a day's drift, and well under what does harm.
+LEAST_K, LEAST_OF_SCALE, LEAST_OF_FLOOR = 10.0, 0.1, 0.05
 
 
 class Wrong(NamedTuple):
     what: tuple[str, ...]
     words: str
     finding: Finding | None = None
+    excess: Excess | None = None  # if it is a measurement
+
+
+class Limit(NamedTuple):
+    name: str
+    sign: int  # 1 for an upper limit
+    value: float
+
+    def excess(self, finding: Finding) -> float:
+        return -inf if finding.value is None else float(self.sign * (finding.value - self.value))
+
+    def worded(self, finding: Finding) -> str:
+        return f"{'above' if self.sign > 0 else 'below'} {_amount(self.value, finding)}"
 
 
 def check_rule(rule: AlarmRule, judge: Judge) -> None:
@@ -37,28 +57,61 @@ def check_rule(rule: AlarmRule, judge: Judge) -> None:
 
 
 class Rule:
-    def __init__(self, rule: AlarmRule, judge: Judge, state: Any = None) -> None:
-        self._rule, self._grades = rule, judge.grades
-        # An off-scale needle has no value to set against limits, so a gauge's failed verdict always counts.
-        self._on_fail = rule.grade is None and (not rule.has_limits or judge.fails_by_request or judge.kind == "gauge")
+    """`state` changes when something has happened. `recent` may change with every frame, and is stored in no hurry."""
+
+    def __init__(self, rule: AlarmRule, judge: Judge, state: Any = None, recent: Any = None) -> None:
+        self._rule, self._judge, self._grades = rule, judge, judge.grades
+        # Only a thermal point's upper limit takes the place of the verdict. An off-scale needle has no value to limit.
+        replaced = judge.kind == "thermal" and rule.above is not None and not judge.fails_by_request
+        self._on_fail = rule.grade is None and not replaced
         self._latch = Latch(rule.after, rule.clear_after, state and state["latch"])
         self._parts: deque[bool] = deque(state["parts"] if state else (), rule.of or rule.fails)
-        self._samples: dict[str | None, deque[tuple[float, float]]] = defaultdict(
-            lambda: deque(maxlen=2 * RATE_SAMPLES)
-        )
+        recent = recent or {}
+        self._worsening = Worsening(rule.worse_by, recent.get("called_at", {}))
+        self._present: Reading | None = tuple(recent["present"]) if recent.get("present") else None
+        self._samples: dict[str, list[list[float]]] = deepcopy(recent.get("samples", {})) if rule.rate else {}
+        self._limits = [
+            Limit(name, sign, value)
+            for name, sign, value in (
+                (f"{URGENT} above", 1, rule.urgent_above),
+                (f"{URGENT} below", -1, rule.urgent_below),
+                ("above", 1, rule.above),
+                ("below", -1, rule.below),
+            )
+            if value is not None
+        ]
 
     @property
     def standing(self) -> Condition | None:
-        return replace(self._latch.standing, priority=self._rule.priority) if self._latch.standing else None
+        """Once past an urgent limit it keeps that priority, so that whoever was called also hears that it cleared."""
+        if (condition := self._latch.standing) is None:
+            return None
+        urgent = any(map(_is_urgent, condition.what))
+        priority = self._rule.urgent_priority if urgent else self._rule.priority
+        return replace(condition, priority=priority, present=self._present)
 
     @property
     def state(self) -> Any:
-        parts = list(self._parts) if any(self._parts) else []
+        parts = list(self._parts) if any(self._parts) and self._parts.maxlen != 1 else []
         return {"latch": self._latch.state, "parts": parts} if parts or self._latch.state else None
+
+    @property
+    def recent(self) -> Any:
+        parts = {
+            "called_at": dict(self._worsening.called_at),
+            "present": self._present and list(self._present),
+            "samples": {zone: list(samples) for zone, samples in self._samples.items()},
+        }
+        return {name: part for name, part in parts.items() if part} or None
 
     def limited(self, result: Result) -> Result:
         """The result, failed if a value lies past a limit."""
-        past = {id(finding): words for finding in self._watched(result) if (words := self._past(finding, 0.0))}
+        past = {
+            id(finding): limit.worded(finding)
+            for finding in self._watched(result)
+            for limit in reversed(self._limits)
+            if limit.excess(finding) > 0
+        }
         if not past or result.verdict is Verdict.FAIL:
             return result
         findings = tuple(
@@ -73,8 +126,8 @@ class Rule:
         others: dict[str, Any] = {"findings": findings, "zones": zones, "value": main.value, "unit": main.unit}
         return replace(result, verdict=Verdict.FAIL, reason=reason, **others)
 
-    def step(self, result: Result, now: float) -> None:
-        """Takes the result as the model gave it."""
+    def step(self, result: Result, now: float, wall: float = 0.0, *, may_clear: bool = True) -> None:
+        """Takes the result as the model gave it, with its time on the camera's timeline and on the wall clock."""
         rule, findings = self._rule, self._watched(result)
         zones = [zone.verdict for zone in result.zones if rule.zone in (None, zone.name)]
         verdict = result.verdict if rule.zone is None else Verdict.of_whole(zones)
@@ -86,45 +139,63 @@ class Rule:
         if self._on_fail and verdict is Verdict.FAIL:
             wrongs += self._failed(findings, result)
 
-        if not (wrongs or sure):
+        if not (wrongs or (sure and may_clear)):
             self._latch.unsure()
-        elif (self._parts.maxlen or 1) > 1:
-            self._count(wrongs, now)
-        elif wrongs:
-            self._latch.wrong(_condition(wrongs), now)
-        else:
-            self._latch.right(now)
-
-    def _count(self, wrongs: Sequence[Wrong], now: float) -> None:
+            return
         self._parts.append(bool(wrongs))
-        if (failed := sum(self._parts)) < self._rule.fails:
+        if sum(self._parts) < rule.fails:
             self._latch.right(now)
         elif wrongs:
-            words = f"{failed} of the last {self._parts.maxlen} failed; the latest: {_condition(wrongs).message}"
-            self._latch.wrong(replace(_condition(wrongs), message=words, what=("run",)), now)
+            self._go_wrong(wrongs, now, wall)
         else:
             self._latch.unsure()
+        if self._latch.standing is None:
+            self._present, self._worsening.called_at = None, {}
+        elif not wrongs and self._latch.standing.value is not None:
+            self._present = _back_to_normal(findings, self._latch.standing.what) or self._present
+
+    def _go_wrong(self, wrongs: Sequence[Wrong], now: float, wall: float) -> None:
+        condition, before = replace(_condition(wrongs), since=wall), self._latch.standing
+        if self._parts.maxlen != 1:
+            words = f"{sum(self._parts)} of the last {self._parts.maxlen} failed; the latest: {condition.message}"
+            condition = replace(condition, message=words, what=("run", *filter(_is_urgent, condition.what)))
+        excesses = {each.what[0]: each.excess for each in sorted(wrongs, key=lambda w: w.excess or ()) if each.excess}
+        if before and self._worsening.is_much_worse(excesses):
+            condition = replace(condition, what=(*condition.what, f"{WORSE}{now:.3f}, {condition.value}"))
+        self._latch.wrong(condition, now)
+        if standing := self._latch.standing:
+            self._worsening.note(excesses, called=standing is not before)
+            # Words about a part belong with that part's picture. Only a measurement has a present.
+            self._present = condition.reading if excesses and standing is before else None
 
     def _watched(self, result: Result) -> list[Finding]:
         return [each for each in result.findings if self._rule.zone in (None, each.zone)]
 
-    def _past(self, finding: Finding, margin: float) -> str | None:
-        above, below, value = self._rule.above, self._rule.below, finding.value
-        if value is not None and above is not None and value > above - margin:
-            return f"above {_amount(above, finding)}"
-        if value is not None and below is not None and value < below + margin:
-            return f"below {_amount(below, finding)}"
-        return None
-
     def _over_limits(self, findings: Sequence[Finding]) -> Iterator[Wrong]:
+        """The worst first. A value past an urgent limit is past the ordinary one too, and is measured from that."""
         stood = self._latch.standing.what if self._latch.standing else ()
+        wrongs = []
         for finding in findings:
-            if words := self._past(finding, self._rule.deadband):
-                what = _in_zone(finding.zone, words.partition(" ")[0])
-                if what in stood or self._past(finding, 0.0):
-                    yield Wrong(
-                        (what,), _in_zone(finding.zone, f"{_amount(finding.value, finding)} is {words}"), finding
-                    )
+            past = [
+                limit
+                for limit in self._limits
+                if limit.excess(finding) > -self._rule.deadband * (_in_zone(finding.zone, limit.name) in stood)
+            ]
+            if past:
+                what = tuple(_in_zone(finding.zone, limit.name) for limit in reversed(past))
+                amount = _amount(finding.value, finding)
+                broken = [f"{amount} is {limit.worded(finding)}" for limit in past if limit.excess(finding) > 0]
+                words = _in_zone(finding.zone, broken[0] if broken else f"back at {amount}")
+                wrongs.append(Wrong(what, words, finding, Excess(past[-1].excess(finding), self._least_step(finding))))
+        yield from sorted(wrongs, key=lambda wrong: wrong.excess or (), reverse=True)
+
+    def _least_step(self, finding: Finding) -> float:
+        """Of a dial, a share of its scale."""
+        model = self._judge.model_for(None)
+        dials = [dial for dial in model.dials if dial.zone == finding.zone] if isinstance(model, GaugeModel) else []
+        if dials and not dials[0].scale.logarithmic:
+            return LEAST_OF_SCALE * dials[0].scale.span
+        return LEAST_K if self._judge.kind == "thermal" else LEAST_OF_SCALE * abs(finding.value or 1.0)
 
     def _ladder(self, finding: Finding) -> tuple[str, ...]:
         """Its grade and those below it, so that only a worse one is something new."""
@@ -137,30 +208,54 @@ class Rule:
             milder = self._grades[: self._grades.index(self._rule.grade)]
             for finding in findings:
                 if finding.grade not in milder and (finding.grade in self._grades or finding.verdict is Verdict.FAIL):
-                    yield Wrong(self._ladder(finding), describe(finding), finding)
+                    yield Wrong(self._ladder(finding), describe(finding), finding, _extent(finding))
 
     def _failed(self, findings: Sequence[Finding], result: Result) -> list[Wrong]:
         failed = [each for each in findings if (each.verdict or result.verdict) is Verdict.FAIL]
         if len(result.findings) == 1 and failed and not failed[0].zone:
-            return [Wrong(self._ladder(failed[0]), _worded(result), failed[0])]
-        wrongs = [Wrong(self._ladder(each), _worded(each), each) for each in failed]
+            return [Wrong(self._ladder(failed[0]), _worded(result), failed[0], _extent(failed[0]))]
+        wrongs = [Wrong(self._ladder(each), _worded(each), each, _extent(each)) for each in failed]
         return wrongs or [Wrong(("fail",), describe(result) or "failed")]
 
     def _too_quick(self, findings: Sequence[Finding], rate: float, now: float) -> Iterator[Wrong]:
         per_s = self._rule.per
         highest = {each.zone: each for each in sorted(findings, key=lambda f: f.value or 0.0) if each.value is not None}
         for zone, finding in highest.items():
-            samples, value = self._samples[zone], finding.value or 0.0
+            samples, value = self._samples.setdefault(zone or "", []), float(finding.value or 0.0)
+            if samples and (back_s := samples[-1][0] - now) > 0:  # the clock was set back while the site was stopped
+                samples[:] = [[then - back_s, before] for then, before in samples]
             while len(samples) > 1 and now - samples[0][0] > per_s:
-                samples.popleft()
+                del samples[0]
             # The whole change within the period is what counts, so noise between close frames is not magnified.
             changes = [(value - before) / max(1.0, (now - then) / per_s) for then, before in samples]
-            if not samples or not 0 <= now - samples[-1][0] < per_s / RATE_SAMPLES:
-                samples.append((now, value))
+            if not samples or now - samples[-1][0] >= per_s / RATE_SAMPLES:
+                samples.append([now, value])
             if abs(change := max(changes, key=abs, default=0.0)) > rate:
                 way = "rose" if change > 0 else "fell"
                 words = f"{way} by {_amount(abs(change), finding)} within {format_duration(per_s)}"
-                yield Wrong((_in_zone(zone, "rate"),), _in_zone(zone, words), finding)
+                yield Wrong((_in_zone(zone, "rate"),), _in_zone(zone, words), finding, Excess(abs(change) - rate, rate))
+
+
+def _is_urgent(what: str) -> bool:
+    return what.endswith((f"{URGENT} above", f"{URGENT} below"))
+
+
+def _extent(failed: Finding) -> Excess | None:
+    """For what fails with no limit to measure from: a puddle's size, or a hot component's rise over the air."""
+    if failed.area_share and failed.unit == "px":
+        return Excess(float(failed.area_share), LEAST_OF_FLOOR)
+    if failed.rise_over_ambient_k is not None:
+        return Excess(float(failed.rise_over_ambient_k), LEAST_K)
+    return None
+
+
+def _back_to_normal(findings: Sequence[Finding], stood: Sequence[str]) -> Reading | None:
+    """While `clear_after` runs."""
+    read = [each for each in findings if each.value is not None]
+    alarmed = [each for each in read if any(what.startswith(f"{each.zone}: ") for what in stood)]
+    if (finding := next(iter(alarmed or read), None)) is None:
+        return None
+    return _in_zone(finding.zone, f"back at {_amount(finding.value, finding)}"), finding.value, finding.unit
 
 
 def _worded(failed: Result | Finding) -> str:

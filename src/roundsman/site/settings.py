@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr
 from roundsman.cameras.settings import CameraSettings
 from roundsman.outputs.settings import OutputSettings
 from roundsman.outputs.signals import SignalSettings
-from roundsman.settings import SECONDS, AnyCase, Duration, Priority, Section
+from roundsman.settings import PRIORITIES, SECONDS, AnyCase, Duration, Priority, Section
 from roundsman.site.linesettings import LINE_THERMAL_KEYS, LineKeys
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -124,6 +124,12 @@ class Camera(CameraSettings):
 class AlarmRule(Section):
     above: float | None = None
     below: float | None = None
+    urgent_above: float | None = None
+    """A second, higher limit ("high-high"), past which the alarm calls again at `urgent_priority`."""
+    urgent_below: float | None = None
+    urgent_priority: Priority = "critical"
+    worse_by: float | None = Field(None, gt=0)
+    """It calls again each time the value is this much further past its limit."""
     deadband: float = Field(0.0, ge=0)
     """How far back inside a limit a value must come."""
     rate: float | None = Field(None, gt=0)
@@ -141,11 +147,22 @@ class AlarmRule(Section):
 
     @property
     def has_limits(self) -> bool:
-        return any(limit is not None for limit in (self.above, self.below, self.rate))
+        return any(
+            limit is not None for limit in (self.above, self.below, self.urgent_above, self.urgent_below, self.rate)
+        )
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
-        if self.above is not None and self.below is not None and self.below + 2 * self.deadband >= self.above:
+        if self.above is not None and self.urgent_above is not None and self.urgent_above <= self.above:
+            raise ValueError("`urgent_above` must be more than `above`")
+        if self.below is not None and self.urgent_below is not None and self.urgent_below >= self.below:
+            raise ValueError("`urgent_below` must be less than `below`")
+        is_urgent = self.urgent_above is not None or self.urgent_below is not None
+        if is_urgent and PRIORITIES.index(self.urgent_priority) < PRIORITIES.index(self.priority):
+            raise ValueError("`urgent_priority` cannot be lower than `priority`")
+        above = self.urgent_above if self.above is None else self.above
+        below = self.urgent_below if self.below is None else self.below
+        if above is not None and below is not None and below + 2 * self.deadband >= above:
             raise ValueError("no value is normal: `below` must be less than `above`, by more than twice the deadband")
         if self.of is not None and self.of < self.fails:
             raise ValueError("`fails` cannot be more than `of`")

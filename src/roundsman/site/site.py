@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Self
 import tomlkit
 from filelock import FileLock, Timeout
 
+from roundsman.clock import SYSTEM_CLOCK, Clock
 from roundsman.errors import OWN_FAULT, RoundsmanError
 from roundsman.files import replacing
 from roundsman.records import Cause
@@ -44,8 +44,8 @@ STALLED_S = 15.0
 class Site:
     """Runs while it is entered: `with Site(folder) as site`. Any thread may call it, and its calls block."""
 
-    def __init__(self, folder: Path, crew: Callable[[Recorder], Crew] = LocalCrew) -> None:
-        self.folder, self._make_crew = folder.absolute(), crew
+    def __init__(self, folder: Path, crew: Callable[[Recorder], Crew] = LocalCrew, clock: Clock = SYSTEM_CLOCK) -> None:
+        self.folder, self._make_crew, self.clock = folder.absolute(), crew, clock
         self.events = Events()
         self.problem: str | None = None  # what is wrong with the file as it is now on disk
         self._shelf, self._changing, self._stopped = ModelShelf(), threading.RLock(), threading.Event()
@@ -58,8 +58,8 @@ class Site:
             self.store = Store(self.folder, plan.settings.storage)
             stack.callback(self.store.close)
             self.store.hold()
-            self.users = Users(self.store)
-            self.recorder = Recorder(self.store, plan, self.events)
+            self.users = Users(self.store, self.clock.now)
+            self.recorder = Recorder(self.store, plan, self.events, self.clock)
             self.alarms = AlarmDesk(self.store, self.recorder)
             self.crew = self._make_crew(self.recorder)
             self.points = Points(self.recorder, self.crew, self.events)
@@ -98,11 +98,11 @@ class Site:
 
     def stalls(self) -> list[str]:
         """Why the site cannot be relied on now. A dead camera is an alarm, and not one of these."""
-        board, now = self.recorder.board, time.time()
+        board, now = self.recorder.board, self.clock.monotonic()
         watched = [(name, heard) for name, heard in self.recorder.heard.items() if self.points.is_watched(name)]
         silent = sum(board.is_silent(name, heard, now) for name, heard in watched)
         found = {
-            "recording has stalled": time.monotonic() - self.recorder.ticked_at > STALLED_S,
+            "recording has stalled": now - self.recorder.ticked_at > STALLED_S,
             "results are not being stored": self.recorder.ledger.problem or not self.recorder.ledger.has_room,
             f"inspection has stalled at {silent} of {len(watched)} points": silent,
         }
@@ -116,7 +116,7 @@ class Site:
             document = tomlkit.parse(text)
             change(document)
             plan = self._planned(tomlkit.dumps(document))
-            self.recorder.note(Entry(time.time(), "settings changed", who, note))
+            self.recorder.note(Entry(self.clock.now(), "settings changed", who, note))
             with replacing(self.folder / FILE_NAME) as file:
                 file.write(plan.text.encode())
             self._stamp = stamp_of(self.folder / FILE_NAME)
@@ -125,7 +125,7 @@ class Site:
     def accept_view(self, point: str, who: str) -> None:
         """Forget how a point's picture used to look, after its camera was moved or changed on purpose."""
         homes = ["judge"] if self.points.watched(point).sway else []
-        self.forget(point, ["view", "sight", *homes], Entry(time.time(), "view accepted", who, point))
+        self.forget(point, ["view", "sight", *homes], Entry(self.clock.now(), "view accepted", who, point))
 
     def forget(self, point: str, parts: list[str], entry: Entry) -> None:
         """Drop parts of a point's memory, so that they are learnt again."""
@@ -159,7 +159,7 @@ class Site:
 
     def _report(self, problem: str | None) -> None:
         words = f"a change has not been applied, and the site runs as before: {problem}"
-        condition = Condition(words, (problem,), "low", since=time.time()) if problem else None
+        condition = Condition(words, (problem,), "low") if problem else None
         self.recorder.set_condition(Cause.SYSTEM, FILE_NAME, condition)
         self.problem = problem
 
@@ -181,7 +181,7 @@ class Site:
             self._follow(plan)
             if (before.text, before.models.keys()) != (plan.text, plan.models.keys()):
                 log.info("Applied the changes to %s", self.folder)
-                self.recorder.note(Entry(time.time(), "settings changed", note="the files were edited"))
+                self.recorder.note(Entry(self.clock.now(), "settings changed", note="the files were edited"))
         except RoundsmanError as error:
             self._report(str(error))
         except Exception:

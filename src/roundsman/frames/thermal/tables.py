@@ -73,8 +73,15 @@ def decode_table(data: bytes) -> Iterator[Thermogram]:
     over = [_numbers([cell], n)[0] for n in body if ">" in lines[n] for cell in rows[n] if cell.strip().startswith(">")]
     top_c = float(to_celsius(np.array(over)).min(initial=np.inf))
     starts = [place for place, number in enumerate(body) if place and labelled and rows[number][0].strip()]
-    for frame in np.split(to_celsius(values), starts if len(starts) < len(body) / LEAST_SIDE else []):
+    frames = np.split(to_celsius(values), starts if len(starts) < len(body) / LEAST_SIDE else [])
+    for frame in frames:
+        if len(frame) < len(frames[0]):
+            raise DecodeError(cut_off(len(frame), len(frames[0])))
         yield Thermogram(frame, top_c, unit is not None)
+
+
+def cut_off(rows: int, expected: int) -> str:
+    return f"the table is cut off after {rows} of {expected} rows"
 
 
 def _split(lines: list[str]) -> list[list[str]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -112,7 +111,7 @@ class Registers:
             "verdict": layout.EMPTY if reading.empty else layout.VERDICTS[reading.result.verdict],
             "value": reading.result.value,
             "score": reading.score,
-            "age": min(max(time.time() - latest.time, 0), LARGEST) if latest else LARGEST,
+            "age": LARGEST if status.age_s is None else min(status.age_s, LARGEST),
             "alarm": 1 if State.UNACKNOWLEDGED in states else 2 if states else 0,
             "result_id": latest.id if latest else None,
             "held": (None, "suppressed", "trial").index(status.held),

@@ -24,6 +24,7 @@ class Notifier(Output[NotifySettings]):
         super().__init__(name, settings, host)
         self._flood = Flood(settings.flood, settings.digest_every)
         self._told: deque[int] = deque(maxlen=AT_ONCE)  # the ids of the latest alarms
+        self._ripe_at: dict[int | None, float] = {}  # for each waiting letter, on the monotonic clock
 
     async def run(self) -> None:
         while True:
@@ -38,11 +39,14 @@ class Notifier(Output[NotifySettings]):
     async def _tell(self, letters: Sequence[Letter]) -> float:
         """Send what can go now. Returns how long it is until more can."""
         delay_s, now = self.settings.unacknowledged_for or 0.0, time.monotonic()
-        # A letter from the future, after the clock was set back, must not wait for it.
-        waits_s = (each.time + delay_s - time.time() for each in letters)
-        ripe = next((index for index, wait_s in enumerate(waits_s) if 0 < wait_s <= delay_s), len(letters))
+        # A letter's age is read from the wall clock once, so that setting that clock moves no escalation.
+        self._ripe_at = {
+            each.sequence: self._ripe_at.get(each.sequence, now + delay_s - max(0.0, time.time() - each.time))
+            for each in letters
+        }
+        ripe = next((index for index, each in enumerate(letters) if self._ripe_at[each.sequence] > now), len(letters))
         if not ripe:
-            return letters[0].time + delay_s - time.time()
+            return self._ripe_at[letters[0].sequence] - now
         if not (due := self._due(letters, ripe)):
             self.passed(letters[:ripe])
             return 0.0

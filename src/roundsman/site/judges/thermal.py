@@ -33,8 +33,8 @@ class ThermalJudge(Judge):
         self._version, model = models[None][0] if models else None, models[None][1] if models else None
         settings = {key: getattr(point, key) for key in THERMAL_KEYS}
         self.fails_by_request = point.grade is not None or point.limit_c is not None
-        if point.alarm.has_limits and not (self.fails_by_request or point.alarm.grade):
-            settings["grade"] = "none"  # limits were given in place of a grading
+        if point.alarm.above is not None and not (self.fails_by_request or point.alarm.grade):
+            settings["grade"] = "none"  # only an upper limit can take the place of the grading
         self._ambient, self._load = point.ambient, point.load
         named = {source.zone for source in point.sources.values()}
         self._references = {name: Zone.from_numbers(name, at) for name, at in point.zones.items() if name in named}

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select, tuple_
 
 from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.limits import MAX_PAGE_ITEMS
-from roundsman.records import Record
+from roundsman.records import Record, iso
 from roundsman.result import Result, Verdict
 from roundsman.site.store.database import AnyRow, Store, insert_into
 from roundsman.site.store.paging import Page
@@ -66,7 +66,7 @@ def latest_outcomes(store: Store, point: str, limit: int) -> list[tuple[str, flo
     """The verdicts and values of the latest counted results, the oldest first."""
     query = select(results.c.verdict, results.c.value, results.c.counted).where(results.c.point == point)
     with store.read() as connection:
-        rows = connection.execute(query.order_by(results.c.time.desc()).limit(limit)).all()
+        rows = connection.execute(query.order_by(results.c.time.desc(), results.c.id.desc()).limit(limit)).all()
     return [(row.verdict, row.value) for row in reversed(rows) if row.counted]
 
 
@@ -89,6 +89,7 @@ def read_result(store: Store, result_id: int) -> Record:
 
 def to_record(row: AnyRow) -> Record:
     cells = row._asdict()
+    cells["taken_at"] = iso(row.taken_at)
     size = (row.width, row.height) if row.width else None
     return Record(result=Result.from_dict(cells), size=size, **{name: cells[name] for name in _OWN})
 
@@ -97,6 +98,7 @@ def _row(record: Record) -> dict[str, Any]:
     plain, (width, height) = record.result.to_dict(), record.size or (None, None)
     row = {name: getattr(record, name) for name in _OWN} | {name: plain.get(name) for name in _OF_RESULT}
     row["source"] = record.result.source.encode("utf-8", "backslashreplace").decode()  # a file's name may be any bytes
+    row["taken_at"] = record.result.taken_at and record.result.taken_at.timestamp()
     return row | {"findings": plain["findings"] or None, "zones": plain.get("zones"), "width": width, "height": height}
 
 

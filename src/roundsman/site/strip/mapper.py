@@ -54,6 +54,7 @@ class Mapper:
         self._newly_ended: list[Mark] = []
         self._changes: list[CoilChange] = []
         self._now = self._coil.updated_at if self._coil else 0.0
+        self._arrived: float | None = None
         self.joins_on = False  # whether the block that has arrived follows on from the last that was inspected
         self.late_at: int | None = None  # its first line, if it is one that was given up for lost
         self.is_repeat = False
@@ -70,15 +71,26 @@ class Mapper:
             self._at.broken = True
             self._note()
 
-    def arrive(self, block: Block, serial: str | None, part_type: str | None, now: float, *, waited: bool) -> None:
-        """`waited` says that the block is a file, which would have waited for a site that was stopped."""
+    def arrive(
+        self,
+        block: Block,
+        serial: str | None,
+        part_type: str | None,
+        now: float,
+        *,
+        waited: bool,
+        wall: float | None = None,
+    ) -> None:
+        """`now` is on the camera's timeline. `waited` says that it is a file, which waits for a stopped site."""
         at, serial = self._at, block.coil or serial
         is_new = self._coil is None or serial not in (None, self._coil.serial)
         step = None if block.number is None or at.number is None else block.number - at.number
         at.counts_by_one |= step == 1
         counted = block.number is not None and (at.counts_by_one or not block.guessed)
         step = step if counted and not (at.broken and block.from_camera) else None
-        rescaled, wait_s, self._now = self._scale != self._set_scale, now - self._now, now
+        wall = now if wall is None else wall
+        wait_s = wall - self._now if self._arrived is None else now - self._arrived
+        rescaled, self._now, self._arrived = self._scale != self._set_scale, wall, now
         same_map = not (is_new or rescaled or block.from_camera)
         self.late_at = next((line for number, line in at.awaited if same_map and number == block.number), None)
         self.is_repeat = same_map and step == 0

@@ -1,6 +1,5 @@
 """The site as a whole: its state, its journal, suppressed areas and the plant's signals."""
 
-import time
 from typing import Any, Literal
 
 from fastapi import APIRouter
@@ -80,10 +79,15 @@ def end_permit(site: TheSite, who: Operator, id: Id) -> None:
 
 @router.get("/signals", response_model=Items[Signal])
 def list_signals(site: TheSite) -> Any:
-    now = time.time()
+    now, wall_at = site.clock.monotonic(), site.clock.wall_at
     return {
         "items": [
-            {"name": name, "value": s and s.value, "time": s and iso(s.time), "fresh": bool(s and s.is_fresh(now))}
+            {
+                "name": name,
+                "value": s and s.value,
+                "time": s and iso(wall_at(s.time)),
+                "fresh": bool(s and s.is_fresh(now)),
+            }
             for name, s in site.points.signals().items()
         ]
     }

@@ -1,5 +1,6 @@
 """Points and cameras as they are now, and asking for a result."""
 
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -80,13 +81,17 @@ async def post_picture(
     part_type: Word = None,
     serial: Word = None,
     source: Word = None,
+    taken_at: datetime | None = None,
 ) -> Any:
-    """Inspect the file in the body at each point of a camera whose url is "posted"."""
+    """Inspect the file in the body at each point of a camera whose url is "posted".
+
+    `taken_at` is ISO 8601, in the site's zone if it has no offset. Without it the file's own time is used, if any.
+    """
     if request.headers.get("content-type", "").startswith("multipart/form-data"):
         async with request.form(max_files=1) as form:
             files = [each for each in form.values() if not isinstance(each, str)]
             data = await files[0].read() if files else b""
     else:
         data = await request.body()
-    asked = partial(site.points.post, name, data, source or "", part_type, serial)
+    asked = partial(site.points.post, name, data, source or "", part_type, serial, taken_at)
     return {"items": [record.to_dict() for record in await anyio.to_thread.run_sync(asked, limiter=_waiting)]}

@@ -60,7 +60,7 @@ class Finding(BaseModel, extra="allow"):
 class Result(BaseModel, extra="allow"):
     id: int
     point: str
-    time: Time
+    time: Time = Field(description="When its frame came.")
     verdict: Verdict
     reason: str | None
     label: str | None

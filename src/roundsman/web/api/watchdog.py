@@ -1,6 +1,5 @@
 """For the programs that watch Roundsman itself."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
@@ -55,13 +54,13 @@ class _Present(Collector):
         self._site = site
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        statuses, now = self._site.points.statuses(), time.time()
+        statuses = self._site.points.statuses()
         for name, words, numbers in (
             ("value", "The point's reading.", [each.value for each in statuses]),
             ("good", "1 if its result can be believed.", [each.quality is Quality.GOOD for each in statuses]),
             ("failed", "1 if it fails.", [each.verdict is Verdict.FAIL if each.current else None for each in statuses]),
             ("late", "1 if its last round was late.", [each.late for each in statuses]),
-            ("age_seconds", "Of its latest result.", [now - e.latest.time if e.latest else None for e in statuses]),
+            ("age_seconds", "Of its latest result.", [each.age_s for each in statuses]),
         ):
             family = GaugeMetricFamily(f"roundsman_point_{name}", words, labels=["point"])
             for status, number in zip(statuses, numbers, strict=True):

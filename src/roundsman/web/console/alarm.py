@@ -33,14 +33,14 @@ async def show(visit: Visit) -> None:
     async def evidence(_: object) -> None:
         await _evidence(visit, await visit.read(look))
 
-    await visit.follow(look, partial(_headline, visit), UPDATE_EVERY_S)
+    await visit.follow(lambda: look().as_called, partial(_headline, visit), UPDATE_EVERY_S)
     await visit.follow(pictured, evidence, classes="columns")
     with parts.box("columns"):
         with parts.panel(t("Answer"), "" if visit.can(Role.OPERATOR) else "not-permitted"):
             await _answering(visit, alarm_id)
         with parts.panel(t("Details")):
             await visit.follow(look, partial(_details, visit))
-    await visit.follow(look, partial(_panels, visit))
+    await visit.follow(lambda: look().as_called, partial(_panels, visit))
 
 
 def _headline(visit: Visit, alarm: Alarm) -> None:
@@ -48,7 +48,7 @@ def _headline(visit: Visit, alarm: Alarm) -> None:
         if alarm.point in visit.site.settings.points:
             parts.button(visit.t("See it live"), icon="videocam", to=pages.point_path(str(alarm.point)))
     with parts.box("line headline"):
-        parts.text(visit.said(alarm.message), "message")
+        answers.present_message(visit, alarm, "message")
         answers.badges(visit, alarm)
 
 

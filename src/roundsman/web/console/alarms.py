@@ -37,10 +37,10 @@ class OpenAlarms:
 
     async def update(self) -> None:
         site = self._visit.site
-        if self._known == (now := (site.recorder.alarms, self._most)):
+        if self._known == (now := (site.recorder.alarm_steps, self._most)):
             return
         alarms, kept = sorted(site.alarms.open(), key=names.attention), set[int]()
-        shown = {alarm.id: alarm for alarm in alarms[: self._most]}
+        shown = {alarm.id: alarm.as_called for alarm in alarms[: self._most]}
         with suppress(StoreError):  # open alarms are shown whatever the state of the database
             results = [alarm.result_id for alarm in shown.values() if alarm.result_id]
             kept = set(await self._visit.read(pictures_of, site.store, results))
@@ -66,7 +66,7 @@ class OpenAlarms:
                     parts.box("live").props["data-icon"] = "videocam_off" if alarm.camera else "dns"
                 with parts.box("grow"):
                     parts.text(names.place_of(alarm), "strong")
-                    parts.text(visit.said(alarm.message))
+                    answers.present_message(visit, alarm)
                     about = (", ".join(alarm.subjects[:3]), visit.clock(alarm.raised_at), alarm.acknowledged_by)
                     parts.text(" · ".join(filter(None, about)), "small muted")
             answers.badges(visit, alarm)

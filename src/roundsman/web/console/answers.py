@@ -21,6 +21,12 @@ class Quiet:
     area: str
 
 
+def present_message(visit: Visit, alarm: Alarm, classes: str = "") -> None:
+    """It follows the reading in place. To draw its whole row anew with each frame would spoil a click on it."""
+    words = parts.text("", classes)
+    words.bind_text_from(visit.site.recorder, "alarms", lambda now: visit.said(now.get(alarm.id, alarm).message))
+
+
 def badges(visit: Visit, alarm: Alarm) -> None:
     """Only an alarm that still wants somebody is in colour."""
     tone: parts.Tone = "plain" if alarm.quiet or alarm.state is State.NORMAL else alarm.priority

@@ -88,7 +88,7 @@ class Frame(ui.element, component="elements/frame.js"):
         told = sorted((alarm for alarm in visit.site.alarms.open() if not alarm.quiet), key=names.attention)
         unseen = [alarm for alarm in told if alarm.acknowledged_at is None]
         # A key changes whenever its alarm calls anew, so that silencing it once does not silence it for good.
-        calls = {f"{a.id}/{a.since}/{a.raised_at}/{len(a.what)}/{a.note}": a.active for a in unseen[:MOST_CALLING]}
+        calls = {f"{a.id}/{a.since}/{a.raised_at}/{a.what[-1:]}/{a.note}": a.active for a in unseen[:MOST_CALLING]}
         top = told[0] if told else None
         return {
             "count": len(told),

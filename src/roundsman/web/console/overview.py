@@ -39,7 +39,7 @@ class Tiles(ui.element):
         self._visit.every(LOOK_EVERY_S, self._send)
 
     async def _send(self) -> None:
-        if (now := (self._visit.site.recorder.alarms, time.monotonic() // UPDATE_EVERY_S)) != self._looked:
+        if (now := (self._visit.site.recorder.alarm_steps, time.monotonic() // UPDATE_EVERY_S)) != self._looked:
             self._looked = now
             if changes := await self._visit.read(self._changes):
                 self.run_method("take", changes)

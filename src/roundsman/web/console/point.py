@@ -35,7 +35,11 @@ async def show(visit: Visit) -> None:
                 ui.toggle(views, value="marked", on_change=lambda event: picture.props.update(view=event.value))
         with parts.panel():
             await visit.follow(partial(points.status, name), partial(_reading, visit, picture), UPDATE_EVERY_S)
-            await visit.follow(lambda: points.status(name).alarms, partial(_alarms, visit), UPDATE_EVERY_S)
+            await visit.follow(
+                lambda: tuple(each.as_called for each in points.status(name).alarms),
+                partial(_alarms, visit),
+                UPDATE_EVERY_S,
+            )
             await visit.follow(lambda: _settings(visit, points.status(name)), parts.facts, classes="apart")
             _controls(visit, status)
     past = Past(visit, name)
@@ -68,7 +72,7 @@ def _alarms(visit: Visit, alarms: tuple[Alarm, ...]) -> None:
         with ui.link(target=f"/alarms/{alarm.id}").classes(
             f"standing tone-{'plain' if alarm.quiet else alarm.priority}"
         ):
-            parts.text(visit.said(alarm.message))
+            answers.present_message(visit, alarm)
             answers.badges(visit, alarm)
 
 
@@ -76,7 +80,12 @@ def _settings(visit: Visit, status: PointStatus) -> list[tuple[str, str | None]]
     t, rule = visit.t, visit.site.points.plan(status.name).settings.alarm
     limits = [
         t(words, limit=names.amount(limit, status.unit))
-        for words, limit in ((message("below {limit}"), rule.below), (message("above {limit}"), rule.above))
+        for words, limit in (
+            (message("urgent below {limit}"), rule.urgent_below),
+            (message("below {limit}"), rule.below),
+            (message("above {limit}"), rule.above),
+            (message("urgent above {limit}"), rule.urgent_above),
+        )
         if limit is not None
     ]
     every = t("Every {time}", time=visit.words.duration(status.every_s)) if status.every_s else t("For each part")

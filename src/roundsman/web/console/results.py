@@ -117,6 +117,7 @@ def summary(visit: Visit, item: Result | Finding) -> str:
 
 def about(visit: Visit, record: Record) -> list[tuple[str, str | None]]:
     return [
+        (visit.t("Taken"), visit.time(record.result.taken_at.timestamp() if record.result.taken_at else None)),
         (visit.t("Part type"), record.part_type),
         (visit.t("Serial"), record.serial),
         (visit.t("Ambient"), names.amount(record.result.ambient_c, "°C")),

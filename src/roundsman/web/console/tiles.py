@@ -61,16 +61,16 @@ class Survey:
     def __init__(self, site: Site) -> None:
         self._site, self._lock = site, threading.Lock()
         self._seen: list[Seen] = []
-        self._good_until, self._alarms = 0.0, object()
+        self._good_until, self._alarm_steps = 0.0, -1
         self._abnormal_since: dict[str, float] = {}
         self._recent: dict[str, deque[tuple[str, float | None]]] = {}  # of the points that have been shown
         site.events.subscribe(self._hear)
 
     def points(self) -> list[Seen]:
         with self._lock:
-            if (started := time.monotonic()) > self._good_until or self._site.recorder.alarms is not self._alarms:
+            if (started := time.monotonic()) > self._good_until or self._site.recorder.alarm_steps != self._alarm_steps:
                 unwatched, cost_s = started - self._good_until > SETTLE_S, time.thread_time()
-                self._alarms, since = self._site.recorder.alarms, self._abnormal_since
+                self._alarm_steps, since = self._site.recorder.alarm_steps, self._abnormal_since
                 found = [(status, standing_of(status)) for status in self._site.points.statuses()]
                 self._abnormal_since = {
                     status.name: since.get(status.name, started - SETTLE_S * unwatched)

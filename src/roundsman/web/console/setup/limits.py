@@ -83,8 +83,18 @@ def _limits(visit: Visit, form: Form, plan: PointPlan) -> None:
     if plan.kind not in names.PART_KINDS:
         form.duration("alarm.after", t("Only after"), t("It must last this long, such as 10s"))
     form.choice("alarm.priority", t("Priority"), {k: t(v) for k, v in names.PRIORITIES.items()}, usual="medium")
+    if plan.kind in ("gauge", "thermal"):
+        _urgent_limits(visit, form, plan, unit if plan.kind == "gauge" else "°C")
     if plan.kind == "anomaly":
         form.number("sensitivity", t("Sensitivity"), t("Above 1 fails more parts, below 1 fewer"))
+
+
+def _urgent_limits(visit: Visit, form: Form, plan: PointPlan, unit: str | None) -> None:
+    t, priorities = visit.t, {key: visit.t(words) for key, words in names.PRIORITIES.items()}
+    form.number("alarm.urgent_above", t("Urgent above"), t("A second limit, which calls again"), unit)
+    if plan.kind == "gauge":
+        form.number("alarm.urgent_below", t("Urgent below"), unit=unit)
+    form.choice("alarm.urgent_priority", t("When urgent"), priorities, usual="critical")
 
 
 def _more(visit: Visit, form: Form, plan: PointPlan) -> None:
@@ -95,6 +105,7 @@ def _more(visit: Visit, form: Form, plan: PointPlan) -> None:
     if plan.kind in ("gauge", "thermal"):
         form.number("alarm.rate", t("Fastest change"), t("Up or down"))
         form.duration("alarm.per", t("Within"), t("Usually {value}", value="1m"))
+        form.number("alarm.worse_by", t("Call again when worse by"), t("Empty: half as far again past the limit"))
     if plan.kind == "classify":
         form.switch("tile", t("Cut large pictures into tiles"))
     if plan.kind == "thermal":
