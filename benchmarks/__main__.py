@@ -17,6 +17,7 @@ JOBS = (
     "interfaces",
     "install",
     "cameras",
+    "sight",
     "site",
     "lines",
     "console",

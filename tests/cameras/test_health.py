@@ -144,6 +144,27 @@ def test_thermal_views():
     assert all(point.see(np.rot90(usual, 1 + turn % 3)) for turn in range(6))
 
 
+def test_a_thermal_point_learns_its_view_while_it_fails_and_a_line_of_parts_does_not():
+    rng = np.random.default_rng(7)
+    hot = catenary.render_line(rng, ambient_c=10, rises_k=(3, 3, 178)).celsius
+    thermal, parts = Point(), Point()
+    for _ in range(5):
+        thermal.health.learn(read_frame(hot + rng.normal(0, 0.05, hot.shape)), 0, failed=True)
+        parts.health.learn(read_frame(panel.render_panel(rng)[0]), 0, failed=True)
+    assert not parts.health.state
+    assert thermal.see(catenary.render_line(np.random.default_rng(7), ambient_c=10, rises_k=(3, 3, 3)).celsius) is None
+    assert "not the usual one" in thermal.see(hot[::-1, ::-1])
+
+
+def test_a_view_that_version_0_1_stored_keeps_its_limit_on_moving(dry):
+    state = json.loads(json.dumps(Point(*dry).health.state))
+    del state["view"]["most_travel"]
+    state["view"]["most_shift"] = 0.025
+    point = Point(state=state)
+    assert point.see(np.roll(dry[1], 9, axis=1)) is None
+    assert "has moved" in point.see(np.roll(dry[1], 20, axis=1))
+
+
 @pytest.mark.parametrize("shape", [(1, 900), (900, 1), (3, 3), (20, 5000)])
 def test_any_size_is_taken(shape):
     rng = np.random.default_rng(0)

@@ -16,13 +16,14 @@ from roundsman.datasets.boxes import read_box_set
 from roundsman.errors import UnreadableError
 from roundsman.frames import read_frame, read_frames, resize
 from roundsman.frames.pictures import to_jpeg
+from roundsman.geometry import Layout
 from roundsman.inspections.classify.lesson import read_lesson
 from roundsman.inspections.detect.familiarity import Familiarity
-from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import grown
 from roundsman.scenes.catenary import render_line, write_lines
 from roundsman.scenes.floor import FloorScene
 from roundsman.scenes.noise import mottle, photograph
+from roundsman.vision.landmarks import Landmarks
 from roundsman.vision.quality import unusable
 from tests.frames.test_video import write_video
 
@@ -79,31 +80,33 @@ def test_no_spoilt_frame_passes(kind, steel):
 def test_a_detector_passes_an_empty_view_of_its_own_sort_and_no_other(tmp_path):
     model, pixels = released("detect")
     taught = read_box_set(write_lines(tmp_path, 12, seed=3))
-    replace(model, familiarity=Familiarity.learn(model.fast, taught, 224, 0), threshold=1.0).save(tmp_path / "m.rmodel")
+    replace(model, familiarity=Familiarity.learn(model.fast, taught, 224, 0, Layout()), threshold=1.0).save(
+        tmp_path / "m.rmodel"
+    )
     blind = roundsman.load(tmp_path / "m.rmodel")
     assert blind.inspect(render_line(np.random.default_rng(9)).celsius).verdict == "pass"
     assert "unlike those taught" in blind.inspect(spoilt(pixels)["noise"]).reason
 
-    real = Familiarity.learn(FAST.open(), taught, 224, 0)
+    real = Familiarity.learn(FAST.open(), taught, 224, 0, Layout())
     frames = {name: read_frame(picture).pixels for name, picture in spoilt(pixels).items()}
-    assert [n for n, p in frames.items() if not unusable(p) and not real.doubt(FAST.open(), p)] == []
+    assert [n for n, p in frames.items() if not unusable(p) and not real.doubts(FAST.open(), p)] == []
 
 
 def test_a_detector_taught_only_faulty_parts_knows_a_sound_one(tmp_path):
     rng = np.random.default_rng(0)
 
     def plate():
-        return photograph(rng, 150 + 12 * mottle(rng, 200, 200, 8))
+        return photograph(rng, 150 + 12 * mottle(rng, 200, 200, 2))
 
     (tmp_path / "classes.txt").write_text("spot")
     for number, (x, y) in enumerate(rng.integers(30, 170, (8, 2)).tolist()):
         Image.fromarray(cv2.circle(plate(), (x, y), 14, 30, -1)).save(tmp_path / f"{number}.png")
         (tmp_path / f"{number}.txt").write_text(f"0 {x / 200} {y / 200} 0.14 0.14")
-    known = Familiarity.learn(FAST.open(), read_box_set(tmp_path), 224, 0)
-    assert [known.doubt(FAST.open(), plate()) for _ in range(10)] == [None] * 10
-    assert "less sharp" in known.doubt(FAST.open(), cv2.GaussianBlur(plate(), (0, 0), 2))
-    assert "blank" in known.doubt(FAST.open(), plate() * (np.arange(200) > 100).astype(np.uint8))
-    assert "blank" in known.doubt(FAST.open(), rng.normal(150, 2, (200, 200)).astype(np.uint8))
+    known = Familiarity.learn(FAST.open(), read_box_set(tmp_path), 224, 0, Layout())
+    assert [known.doubts(FAST.open(), plate()) for _ in range(10)] == [{}] * 10
+    assert "less sharp" in known.doubts(FAST.open(), photograph(rng, cv2.GaussianBlur(plate(), (0, 0), 1.5)))[None]
+    assert "blank" in known.doubts(FAST.open(), plate() * (np.arange(200) > 100).astype(np.uint8))[None]
+    assert "blank" in known.doubts(FAST.open(), rng.normal(150, 2, (200, 200)).astype(np.uint8))[None]
 
 
 def test_a_cut_off_picture_is_known_as_that_and_a_grey_border_is_not():
@@ -131,6 +134,7 @@ def test_a_misted_lens_does_not_clear_a_leak():
 
 def room(celsius, hot_c=None, share=0.0):
     scene = np.random.default_rng(0).normal(celsius, 0.1, (60, 80)).astype(np.float32)
+    scene[20:24, 50:] -= 1  # a pipe on the wall
     scene[:, : round(80 * share)] += (hot_c or celsius) - celsius
     return scene
 

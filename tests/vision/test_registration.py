@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from roundsman.scenes.noise import mottle, photograph
 from roundsman.scenes.panel import render_panel
 from roundsman.vision.quality import coherence, unusable
-from roundsman.vision.registration import Aligner
+from roundsman.vision.registration import Aligner, Motion, broad_contrast, register
 
 PANEL = render_panel(np.random.default_rng(0))[0]
 NOISE = np.random.default_rng(0).integers(0, 255, PANEL.shape, np.uint8)
@@ -33,3 +34,13 @@ def test_pictures_that_show_nothing():
     assert "white" in unusable(PANEL * 0 + 254)
     assert "blank" in unusable(PANEL * 0 + 90)
     assert coherence(NOISE) < 0.1 < 0.9 < coherence(PANEL)
+
+
+@pytest.mark.parametrize("motion", Motion)
+@pytest.mark.parametrize("reach_px", [None, 12])
+def test_each_kind_of_fit_recovers_a_known_shift_as_travel(motion, reach_px):
+    grey = photograph(np.random.default_rng(0), 120 + 30 * mottle(np.random.default_rng(0), 160, 120, 6))
+    moved = cv2.warpAffine(grey, np.array([[1, 0, 6.0], [0, 1, -8.0]]), (160, 120), borderMode=cv2.BORDER_REFLECT)
+    found = register(broad_contrast(grey), broad_contrast(moved), motion, reach_px=reach_px)
+    assert found.travel(160, 120) == pytest.approx(10 / 200, abs=0.004)
+    assert found.scaled(4, 4).shift_px(640, 480) == pytest.approx(40, abs=1)

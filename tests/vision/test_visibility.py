@@ -8,7 +8,7 @@ from roundsman.geometry import Layout
 from roundsman.scenes.floor import FloorScene
 from roundsman.scenes.noise import mottle
 from roundsman.vision.detail import Detail, reduced
-from roundsman.vision.visibility import BLURRED, FOGGED, DetailLimit, Visibility
+from roundsman.vision.visibility import BLURRED, FOGGED, DetailLimit, Texture, Visibility
 
 LEFT, RIGHT = (0, 0, 0.5, 1), (0.5, 0, 1, 1)
 
@@ -135,9 +135,13 @@ def test_a_fixed_view_is_set_against_itself_so_that_what_is_new_in_it_hides_no_f
         FOGGED,
         BLURRED,
     ]
-    assert not seen(busy).veiled.any()
-    wisp = busy.copy()
-    wisp[:, :150] = fog(busy)[:, :150]
-    assert seen(wisp).doubt() is None
-    assert seen(wisp).veiled[:, :4].mean() > 0.7
-    assert not seen(wisp).veiled[:, 6:].any()
+
+
+def test_a_wisp_and_a_sheet_veil_their_own_places():
+    taught, seen = surface(1), surface(1)
+    seen[:, :60], seen[:, 200:] = fog(taught)[:, :60], 200
+    texture = Texture.between(*(np.log(each + np.float32(8)) for each in (taught, seen)))
+    veiled = texture.veiled(np.ones(taught.shape, bool))
+    assert veiled[:, :50].all()
+    assert not veiled[:, 70:190].any()
+    assert veiled[:, 210:].all()

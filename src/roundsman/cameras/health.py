@@ -1,6 +1,5 @@
 """Whether a camera still shows a view that can be judged."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -17,8 +16,6 @@ STATE_VERSION = 1
 LEARNING_FRAMES = 5
 NEW_LOOK_EVERY_S = 600.0
 FROZEN_FRAMES = 3
-SAMPLED_ROWS = 32
-CAPTION_SHARE = 0.12  # at the top and the bottom, where a burnt-in clock ticks on over a frozen picture
 SAME_SHAPE = 0.03  # 704 x 576 and 720 x 576 are the same view
 BLURRED_FRAMES = 5  # in a row, where the view is not fixed: one soft frame may be a soft-edged defect
 # A strip that stood still while it was learnt looks like a fixed view. So many frames in a row, each unlike the one
@@ -51,9 +48,15 @@ class ViewHealth:
         """Why finding nothing in this frame is no pass, though it was sound enough to be judged."""
         return Change.COVERED.value if self._usual and self._usual.is_bare(Glance.at(frame)) else None
 
-    def learn(self, frame: Frame, time: float) -> None:
-        """To be called after a frame has been checked, and has passed."""
+    def learn(self, frame: Frame, time: float, *, failed: bool = False) -> None:
+        """To be called after a frame has been checked, and has passed or failed.
+
+        A bad part may look like anything. But a hot connector or a puddle lies in the usual view, and a point that
+        fails from its first frame must know that view, or turning the camera away would clear its alarm.
+        """
         usual = self._usual
+        if failed and (usual or self._sees_parts(frame)):
+            return
         self._flowing_passed += self._flowing > 0
         if usual is None:
             self._learning.append(Glance.at(frame))
@@ -74,10 +77,7 @@ class ViewHealth:
 
     def _frozen(self, shot: Shot, frame: Frame) -> str | None:
         """A working sensor's noise never gives the same pixels twice."""
-        samples = frame.thermal.celsius if frame.thermal else frame.pixels
-        caption = 0 if frame.thermal else int(CAPTION_SHARE * len(samples))
-        rows = samples[caption : len(samples) - caption : 1 + len(samples) // SAMPLED_ROWS]
-        checksum = zlib.crc32(np.ascontiguousarray(rows).data)
+        checksum = frame.checksum
         last, since, count = self._same
         _, since, count = self._same = (last, since, count + 1) if checksum == last else (checksum, shot.time, 1)
         return (

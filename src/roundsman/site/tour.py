@@ -22,7 +22,7 @@ from roundsman.inspections.gauge.model import GaugeModel
 from roundsman.inspections.gauge.polar import square
 from roundsman.inspections.gauge.words import Word
 from roundsman.inspections.model import Model
-from roundsman.site.surroundings import SIDE, Contrast, Look, Scene
+from roundsman.vision.surroundings import SIDE, Contrast, Scene, look_of
 
 STATE_VERSION = 1
 AGREEING_VISITS = 3  # before a view that no model was taught from is trusted
@@ -66,7 +66,7 @@ class Sight:
         """Learns nothing."""
         if self.scene is None:
             return None
-        look = Look.of(frame.pixels, self.scene.size)
+        look = look_of(frame.pixels, self.scene.size)
         seen = look.moved(aim := self.scene.aim(look))
         if not self.scene.is_shown_by(seen):
             return self._missed("something else")
@@ -80,7 +80,7 @@ class Sight:
             from_taught, to_frame = (
                 window_matrix(Box(0, 0, *s), self.scene.size) for s in (self._gauge.size, frame.size)
             )
-            moved = to_frame @ square(aim.astype(float)) @ np.linalg.inv(from_taught)
+            moved = to_frame @ square(aim.matrix) @ np.linalg.inv(from_taught)
             if shown := mislabelled(self._labels, self._gauge.dials, frame.pixels, moved):
                 return self._missed(shown)
         return None

@@ -37,7 +37,7 @@ class Detail:
 
     @classmethod
     def of(cls, pixels: Pixels, grid: tuple[int, int] = GRID) -> Detail:
-        """A picture that is too small to measure has no detail."""
+        """A picture that is too small to measure has no steps, and counts as sharp."""
         grey = to_grey(pixels)
         height, width = grey.shape
         if min(width, height) < SMALLEST_SIDE:

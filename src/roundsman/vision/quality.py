@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from roundsman.frames.frame import Pixels, to_grey
 
@@ -14,6 +15,13 @@ FILLS = (np.array(128), np.array((0, 135, 0)))  # what JPEG and video decoders m
 REPEATED = 1.0  # grey levels between two rows, on average: what compressing the picture again adds
 SMEARED_SHARE = 0.2
 LEAST_ROWS = 32
+# A lens cap shows shading, which stays under the first; a real pipe on a wall, all within 1.1 K, gives twice as much.
+# The second is in deviations of the noise from pixel to pixel, which smoothing cuts to a fifth.
+LEAST_FEATURE_K, LEAST_FEATURE_NOISES = 0.15, 1.5
+FEATURE_PX = (1.5, 4.0)  # the Gaussians whose difference keeps edges and spots, and drops noise and shading
+WARMEST_CAP_C = 70.0  # no camera works in air so hot, so an even surface above it is the target itself
+
+FEATURELESS = "nothing can be made out in its temperatures: the lens may be capped, covered or iced over"
 
 BLURRED = "the picture is far less sharp than the taught ones: the lens is dirty, misted or out of focus"
 
@@ -33,6 +41,25 @@ def unusable(pixels: Pixels) -> str | None:
     if high - low <= FLAT_RANGE:
         return "the picture is blank"
     return "the picture is cut off: its lower part is filled in or smeared" if _cut_off(sample, grey) else None
+
+
+def is_featureless(celsius: NDArray[np.float32]) -> bool:
+    """Whether temperatures, with no gaps or dead pixels, show no edge or spot of any thing, as behind a lens cap."""
+    if np.median(celsius[::4, ::4]) > WARMEST_CAP_C:
+        return False
+    margin = round(3 * FEATURE_PX[1])
+    # An odd reflection carries a slope on past the picture's edge, where an even one would make a ridge of it.
+    smooth = np.asarray(cv2.GaussianBlur(cv2.medianBlur(celsius, 3), (0, 0), FEATURE_PX[0]), np.float32)
+    around = cv2.GaussianBlur(np.pad(smooth, margin, "reflect", reflect_type="odd"), (0, 0), FEATURE_PX[1])
+    features = np.abs(smooth - around[margin:-margin, margin:-margin])
+    noise = max(_noise_k(celsius[::4]), _noise_k(celsius.T[::4]))  # a sensor's stripes run one way
+    return bool(features.max() < max(LEAST_FEATURE_K, LEAST_FEATURE_NOISES * noise))
+
+
+def _noise_k(rows: NDArray[np.float32]) -> float:
+    """The deviation from pixel to pixel along rows, or that of the rounding, down to whole degrees, if it is more."""
+    steps = np.abs(np.diff(rows.ravel(), append=rows[-1, -1]))
+    return max(1.05 * float(np.median(steps)), 0.29 * float(steps[steps > 0].min(initial=1)))
 
 
 def _cut_off(sample: Pixels, grey: Pixels) -> bool:

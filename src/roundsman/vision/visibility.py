@@ -22,13 +22,19 @@ from roundsman.vision.detail import GRID, Detail, Floats, Mask, reduced, tile_me
 FOGGED = "the picture has far less contrast than the taught ones: there is fog or glare, or the lens is misted"
 BLURRED = "the picture is far less sharp than the taught ones: the lens is dirty, misted or out of focus"
 
-LEAST_SHARE = 0.55  # of the usual detail. Light, compression and other good parts leave more
+# Of the usual detail: where the parts change, and in a fixed view. Light and compression leave more.
+LEAST_SHARE, LEAST_KEPT = 0.55, 0.6
 MARGIN = 0.75  # of the least detail that was taught, for parts that vary by more than that
+SHARPNESS_SHARE, SHARPNESS_MARGIN = 0.65, 0.75  # likewise for sharpness, which depends far less on the part
 NOISE_STEP, POOLED_NOISE_STEP = 8.0, 3.0  # grey levels: a limit under these would judge the camera's noise
+SHARPEST_NOISE = 12.0  # grey levels: the steepest steps that a usual sensor's noise gives
 SOFTER = 0.75  # blur takes this much more of the fine detail than of the coarse; fog takes both alike
 EVEN = 0.35  # in a surface with detail all over, the weaker tiles have this share of what the stronger ones have
 BLACK_LEVEL = 8.0  # added to a tile's brightness, as a camera's black is seldom 0
 FEWEST_TILES, LEAST_KNOWN = 4, 0.15  # that must have had detail: as a count, and as a share of a zone
+LEAST_TEXTURE = 0.012  # deviation of log brightness; less may be the noise of a single teaching frame
+GONE = 0.15  # of a texture; dim light and noise reduction leave well over this
+STILL_SHOWS = 0.5  # a correlation. A texture that is fainter and also unlike itself has changed, and is not veiled
 MASK_SIDE = 512
 
 # What `DetailLimit` bounds, each with the least limit that is worth having, in grey levels. Tiles are ranked by their
@@ -41,7 +47,7 @@ MEASURES = {
     "fine_strongest": NOISE_STEP,
     "fine_quarter": NOISE_STEP,
     "grain": NOISE_STEP,
-    "sharpness": 0.0,
+    "sharpness": np.inf,  # no step, but a ratio of two, with a limit of its own
 }
 Bounds = Mapping[str, float]
 
@@ -133,7 +139,8 @@ class Visibility:
         """Of two pictures that are aligned to within a fraction of a tile."""
         light = (seen.level + BLACK_LEVEL) / (taught.level + BLACK_LEVEL)
         contrast = seen.coarse / light / _if_above(taught.coarse, POOLED_NOISE_STEP)
-        sharpness = seen.fine / (seen.broad + 1) * (taught.broad + 1) / _if_above(taught.fine, NOISE_STEP)
+        # Fog takes as much of the fine steps as of the coarse ones, and what is new in a tile adds to both.
+        sharpness = seen.fine / light / _if_above(taught.fine, NOISE_STEP) / np.clip(contrast, GONE, 1)
         return cls(contrast.astype(np.float32), sharpness.astype(np.float32))
 
     def can_tell(self, tiles: Mask | None = None) -> bool:
@@ -144,22 +151,36 @@ class Visibility:
         """FOGGED or BLURRED, if most of these tiles, or of all, have lost their detail."""
         shares = (_median(each, tiles) for each in (self.contrast, *self.sharpness))
         contrast, *sharpness = (1.0 if share is None else share for share in shares)
-        return BLURRED if min(sharpness) < LEAST_SHARE else FOGGED if contrast < LEAST_SHARE else None
+        return BLURRED if min(sharpness) < LEAST_KEPT else FOGGED if contrast < LEAST_KEPT else None
 
-    @property
-    def veiled(self) -> Mask:
-        """The tiles amid others that have lost their detail, as behind a wisp of steam or a drop on the lens."""
-        lost = (self.contrast < LEAST_SHARE) | (np.fmax(*self.sharpness) < LEAST_SHARE)
-        lost_near, known_near = (
-            cv2.boxFilter(each.view(np.uint8), -1, (3, 3), normalize=False)
-            for each in (lost, np.isfinite(self.contrast))
-        )
-        return np.asarray((lost_near >= FEWEST_TILES) & (2 * lost_near > known_near))
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """How much of a fixed view's own texture shows around each pixel, for a loss too local for `Visibility`.
+
+    It is the regression of the one picture on the other, so nothing new counts, be it noise or the edge of a wisp.
+    """
+
+    kept: Floats  # a share; NaN where there was none
+    correlation: Floats
+
+    @classmethod
+    def between(cls, taught: Floats, seen: Floats) -> Texture:
+        """Of two planes of log brightness that are aligned to within a pixel."""
+        before, now = (plane - cv2.blur(plane, (5, 5)) for plane in (taught, seen))
+        had, shared, has = (cv2.blur(each, (15, 15)) for each in (before * before, before * now, now * now))
+        had = np.where(had > LEAST_TEXTURE**2, had, np.nan)
+        return cls(np.asarray(shared / had, np.float32), np.asarray(shared / np.sqrt(had * np.abs(has) + 1e-12)))
+
+    def veiled(self, watched: Mask) -> Mask:
+        """Where it is gone, or shows far fainter than on the rest: behind steam, a drop on the lens or a sheet."""
+        usual = min(1.0, _median(self.kept, watched) or 1.0)
+        return np.asarray((self.kept < GONE) | ((self.kept < LEAST_KEPT * usual) & (self.correlation > STILL_SHOWS)))
 
 
 def _if_above(steps: Floats, noise: float) -> Floats:
     """NaN for steps so low that the least share of them would be noise."""
-    return np.where(LEAST_SHARE * steps >= noise, steps, np.float32(np.nan))
+    return np.where(LEAST_KEPT * steps >= noise, steps, np.float32(np.nan))
 
 
 def _median(shares: Floats, tiles: Mask | None) -> float | None:
@@ -186,8 +207,10 @@ def bounds_of(details: Iterable[Detail]) -> dict[str, float]:
     }
     if usual["coarse_weaker_half"] < EVEN * usual["coarse_quarter"]:  # these would judge the backdrop of a part
         bounds = {name: each for name, each in bounds.items() if name not in ("coarse_weaker_half", "grain")}
-    if "fine_quarter" not in bounds:  # noise is as sharp as can be, so sharpness needs edges
-        del bounds["sharpness"]
+    if usual["fine_quarter"] * level >= SHARPEST_NOISE:  # noise is as sharp as can be, so it takes edges
+        softest, soft, middle = np.quantile(values[:, -1], (0, 0.05, 0.5)).tolist()
+        sharpness = min(SHARPNESS_SHARE * middle, SHARPNESS_MARGIN * soft, softest)
+        bounds["sharpness"] = round(sharpness, 4)
     return bounds
 
 

@@ -41,7 +41,9 @@ class Lesson:
     familiarity: Familiarity
 
     @classmethod
-    def read(cls, data: Path, good: Iterable[str], held_out: Collection[Path] | None, seed: int) -> Lesson:
+    def read(
+        cls, data: Path, good: Iterable[str], held_out: Collection[Path] | None, seed: int, layout: Layout
+    ) -> Lesson:
         everything, good = read_box_set(data).split(None, "val"), list(good)
         everything = everything.only(lambda item: item.path not in (held_out or ()))
         for name in good:
@@ -54,7 +56,7 @@ class Lesson:
                 f"{data}: has {count} pictures with boxes; a detector needs {LEAST_PICTURES}, and 50 are better"
             )
         passing = tuple(is_good(label, good) for label in everything.classes)
-        familiarity = Familiarity.learn(FAST.open(), everything, _framing(everything).side, seed)
+        familiarity = Familiarity.learn(FAST.open(), everything, _framing(everything).side, seed, layout)
         return cls(data, everything, *_leave_out(everything, seed), passing, familiarity)
 
     def framing(self, small_px: int = SMALL_SIDE_PX) -> Framing:

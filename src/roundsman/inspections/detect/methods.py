@@ -41,7 +41,7 @@ def teach(
     held_out: Collection[Path] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> TrainedDetector:
-    lesson = Lesson.read(data, good, held_out, seed)
+    lesson = Lesson.read(data, good, held_out, seed, layout)
     model = fit_whole(lesson, recipe, seed, checkpoint)
     return lesson.conclude(model, lesson.tally(model), layout)
 

@@ -86,21 +86,21 @@ class Detector(Model):
             (others if verdict else faults).append(finding)
         zones = []
         failed = {finding.zone for finding in faults}
-        doubt = self._doubt(frame.pixels) if len(failed) < max(1, len(self.layout.zones)) else None
-        clear = Verdict.UNKNOWN if doubt else Verdict.PASS
+        doubts = self._doubts(frame.pixels) if len(failed) < max(1, len(self.layout.zones)) else {}
         for zone in self.layout.zones:
+            clear = Verdict.UNKNOWN if doubts.keys() & {zone.name, None} else Verdict.PASS
             worst = next((finding for finding in faults if finding.zone == zone.name), None)
             verdict, score, name = (Verdict.FAIL, worst.score, worst.label) if worst else (clear, None, None)
             zones.append(ZoneResult(zone.name, verdict, score, self.threshold, name))
         findings = (*faults, *others)
-        if doubt and not faults:
-            return Result.unknown(doubt, findings=findings, zones=tuple(zones))
+        if doubts and not faults:
+            return Result.unknown(next(iter(doubts.values())), findings=findings, zones=tuple(zones))
         label, score = (findings[0].label, findings[0].score) if findings else (None, None)
         verdict = Verdict.FAIL if faults else Verdict.PASS
         return Result(verdict, label=label, score=score, findings=findings, zones=tuple(zones))
 
-    def _doubt(self, pixels: Pixels) -> str | None:
-        return self.familiarity.doubt(self.fast, pixels) if self.familiarity and self.fast else None
+    def _doubts(self, pixels: Pixels) -> dict[str | None, str]:
+        return self.familiarity.doubts(self.fast, pixels) if self.familiarity and self.fast else {}
 
     def _outputs(self, window: Pixels) -> list[NDArray[Any]]:
         assert self.fast
@@ -124,8 +124,9 @@ class Detector(Model):
             "views": self.views,
         }
         networks = {"fast": self.fast, "strong": self.strong, "head": self.head}
-        arrays = {"example": self.example, **(self.familiarity.to_arrays() if self.familiarity else {})}
-        return Contents(settings, arrays, {name: n.graph for name, n in networks.items() if n})
+        limits, arrays = self.familiarity.to_stored() if self.familiarity else ({}, {})
+        graphs = {name: network.graph for name, network in networks.items() if network}
+        return Contents(settings | limits, {"example": self.example, **arrays}, graphs)
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
@@ -144,7 +145,7 @@ class Detector(Model):
             least_side=stored_number(settings["least_side"]),
             views=int(stored_number(settings.get("views", 1), 1, len(MIRRORS))),
             example=stored.contents.arrays["example"],
-            familiarity=Familiarity.from_arrays(stored.contents.arrays),
+            familiarity=Familiarity.restore(settings, stored.contents.arrays, stored.layout),
         )
         mirrored_mean(model._cells, model.example, model.framing.stride, model.views)
         if model.familiarity:

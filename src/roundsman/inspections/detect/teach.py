@@ -52,7 +52,7 @@ def teach(
             f"there is no backbone '{backbone}'; choose {' or '.join(WIDTHS)}, or any of timm's with --method finetune"
         )
     require_extra("teaching a detector", "torch")
-    lesson = Lesson.read(data, good, held_out, seed)
+    lesson = Lesson.read(data, good, held_out, seed, layout)
     model = _fit(backbone or "fast", lesson, seed)
     tally = lesson.tally(model)
     if not backbone and (reached := tally.mean_average_precision()[0]) < GOOD_ENOUGH:

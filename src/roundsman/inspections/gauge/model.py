@@ -21,13 +21,13 @@ from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
 from roundsman.result import Evidence, Finding, Result, Verdict
 from roundsman.vision.quality import unusable
-from roundsman.vision.registration import Aligner, Alignment
+from roundsman.vision.registration import MOST_PLAY, Aligner, Alignment
 
 SCENE_SIDE = 192
 LEAST_MATCH = 0.6  # correlation with the taught dial; light and noise leave more, a cover or another view less
 LEAST_SCENE_MATCH = 0.3
-# A camera has "moved" past the larger of these, or past the turn: beyond them its view of the needle has changed.
-MOST_SHIFT_RADII, MOST_SHIFT_SHARE, MOST_TURN_DEG = 0.35, 0.04, 8
+# A dial that fills the picture may stray further than MOST_PLAY. Past these, the view of its needle has changed.
+MOST_SHIFT_RADII, MOST_TURN_DEG = 0.35, 8
 SHAPE_TOLERANCE = 0.02
 
 
@@ -66,7 +66,7 @@ class GaugeModel(Model):
         if not window.area:
             raise UnclearError("the picture is too small to show the dial")
         home = np.array([window.x0 + window.x1, window.y0 + window.y1]) / 2
-        most = zoom * max(MOST_SHIFT_RADII * dial.radius_px, MOST_SHIFT_SHARE * max(self.size))
+        most = zoom * max(MOST_SHIFT_RADII * dial.radius_px, MOST_PLAY * float(np.hypot(*self.size)))
         cut, alignment = dial.look(frame.pixels, window)
         if cause := unusable(cut):
             raise UnclearError(f"the dial is covered or unlit: there, {cause}")

@@ -3,16 +3,15 @@
 import cv2
 import numpy as np
 
-from roundsman.frames.frame import Pixels, to_grey
-from roundsman.inspections.leak.compare import Floats, logarithm
+from roundsman.frames.frame import Pixels, resize
+from roundsman.inspections.leak.compare import Floats, is_grey, logarithm, opponent
 from roundsman.inspections.leak.view import Mask
+from roundsman.vision.detail import tile_means
 
 FLOODED = "much of the floor has darkened behind a sharp edge: a flood, or a hard shadow"
 DIMMED = "all of the floor has darkened, and nothing else is in view: a flood, or less light than was taught"
+TINTED = "much of the floor has changed colour: a flood, or another light than was taught"
 
-EDGE_SPAN, EDGE_SHARE = 8, 0.05  # pixels of the cut; and the share of the dry floor's steps that count as its edges
-LEAST_EDGE = 0.06  # log brightness; a floor whose edges are fainter has only noise to compare
-LEAST_SHARPNESS = 0.3  # sound frames of the real clips keep about 0.9, and seldom under 0.4; puddles go at about 0.2
 FLOOD_DARKENING = 0.1  # log brightness
 STEADY = 0.1  # what the rest of the view may have darkened by. It brightens when the camera makes up for a flood
 FLOODED_SHARE, DRY_SHARE = 0.4, 0.05  # the least of the floor, and of the whole view
@@ -22,22 +21,11 @@ EVEN_DARKENING = 0.04  # log brightness; the faintest water that is found elsewh
 NOISE = 0.03  # log brightness: what sensor and compression add to a tenth of an overview
 SPILL = 0.2  # where lamps go out, even the far side of the view loses up to this share of what the rest does
 UNLIKE_FLOOR = 0.1  # log brightness past the floor's own range
-
-
-def sharpness(cut: Pixels, dry: Pixels) -> float:
-    """How much of the dry floor's steepest steps is left, against its broad ones. The worse of across and down."""
-    now, before = logarithm(to_grey(cut)), logarithm(to_grey(dry))
-
-    def kept(now: Floats, before: Floats, span: int) -> float | None:
-        steps, taught = (plane[span:, ::3] - plane[:-span, ::3] for plane in (now, before))
-        heights = np.abs(taught)
-        edges = heights > max(np.quantile(heights[::3], 1 - EDGE_SHARE), LEAST_EDGE / 2)
-        if not edges.any() or (usual := np.median(heights[edges])) < LEAST_EDGE:
-            return None
-        return float(np.median(steps[edges] * np.sign(taught[edges])) / usual)
-
-    pairs = [[kept(*planes, span) for span in (1, EDGE_SPAN)] for planes in ((now, before), (now.T, before.T))]
-    return min((fine / max(broad, 0.1) for fine, broad in pairs if fine is not None and broad is not None), default=1.0)
+# Distances in `opponent` colours. White balance and lamps move the real clips' floors by up to 0.15; a grey floor
+# under weak tea moves by 0.3. Daylight drifts by less than the second between two frames that a watcher inspects.
+OTHER_COLOUR, COLOUR_DRIFT = 0.2, 0.15
+NEUTRAL = 0.05  # a picture with no colour and less cast than this is in night mode
+TINT_CELL = 8  # pixels of the cut
 
 
 def _change(now: Pixels, taught: Pixels) -> Floats:
@@ -81,3 +69,22 @@ def darkened_alone(now: Pixels, taught: Pixels, floor: Mask) -> bool:
         return False
     level = (change[telling] - dark) / (rest - dark)
     return bool(np.mean(np.abs(level - 1) < 1 / 4) > TWO_LEVELS * np.mean((level > 1 / 3) & (level < 3 / 4)))
+
+
+def tint(cut: Pixels, dry: Pixels, floor: Mask, *, fills_view: bool) -> float:
+    """How far FLOODED_SHARE of the floor has changed colour: against what surrounds it, if the view has anything else.
+
+    The network's input has the white balance taken out, and with it a coloured flood that has no edge in view.
+    """
+    size = cut.shape[1] // TINT_CELL, cut.shape[0] // TINT_CELL
+    now, before = (opponent(resize(each, *size))[..., 1:] for each in (cut, dry))
+    inside = tile_means(floor, size)
+    on_floor, around = inside >= inside.max() / 2, inside == 0
+    if is_grey(cut) and np.linalg.norm(np.median(now, axis=(0, 1))) < NEUTRAL:
+        return 0.0
+    change = now - before
+    if not fills_view and around.any():
+        if is_grey(dry):  # taught in night mode, perhaps: then the floor's own colour is new
+            return 0.0
+        change -= np.median(change[around], axis=0)
+    return float(np.quantile(np.linalg.norm(change[on_floor], axis=1), 1 - FLOODED_SHARE))

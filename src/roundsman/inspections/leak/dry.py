@@ -8,11 +8,10 @@ import numpy as np
 from roundsman.errors import RoundsmanError
 from roundsman.frames.frame import Pixels
 from roundsman.inspections.leak.floor import OTHER_LIGHTING, Floor, Look, lighting_gap, steadied
-from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import SMALLEST_CELLS, grown
 from roundsman.inspections.leak.reader import COVERED, DRY, Reader
 from roundsman.inspections.leak.view import CELL, Mask, View
-from roundsman.vision.registration import Alignment
+from roundsman.vision.landmarks import Landmarks
 
 MOST_LOOKS = 4
 FEWEST_FOR_A_LOOK = 3  # a median of fewer keeps whoever walks through them
@@ -40,7 +39,7 @@ def steady(view: View, landmarks: Landmarks, shot: Shot) -> Shot | None:
     if pose.motion is None:
         return shot
     cut, _ = steadied(view, shot.cut, landmarks.motion_in(pose, view.size), view.size)
-    return replace(shot, cut=cut, overview=Alignment(pose.motion[:2], 1.0).undo(shot.overview))
+    return replace(shot, cut=cut, overview=pose.motion.undo(shot.overview))
 
 
 def one_view(view: View, shots: list[Shot]) -> tuple[list[Shot], list[Shot]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,35 +13,47 @@ from roundsman.frames.frame import Pixels, resize, to_grey
 from roundsman.inspections.leak import compare, puddles
 from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.doubts import (
+    COLOUR_DRIFT,
     DIMMED,
     EVEN_DARKENING,
     FLOODED,
-    LEAST_SHARPNESS,
+    OTHER_COLOUR,
+    TINTED,
     darkened_alone,
     darkening,
     has_surroundings,
-    sharpness,
+    tint,
 )
 from roundsman.inspections.leak.pools import may_be_flooded, with_pools
-from roundsman.inspections.leak.pose import UNMOVED, Landmarks, Pose
 from roundsman.inspections.leak.puddles import Puddle
 from roundsman.inspections.leak.reader import COVERED, Reader, Reading
-from roundsman.inspections.leak.view import Mask, View
-from roundsman.vision.quality import BLURRED, unusable
-from roundsman.vision.registration import Alignment, Matrix
+from roundsman.inspections.leak.view import STRIDE, Mask, View
+from roundsman.vision.detail import Detail, tile_means
+from roundsman.vision.landmarks import UNMOVED, Landmarks, Pose
+from roundsman.vision.quality import unusable
+from roundsman.vision.registration import Matrix
+from roundsman.vision.visibility import Texture, Visibility
 
 # Under this grey level, water changes a floor by two or three levels, which compression wipes out.
 DARK_LEVEL = 20
 WHITE_LEVEL = 251
 OTHER_LIGHTING = 0.06  # a gap in log brightness that exposure alone does not leave
-TEXTURED = 0.012  # deviation of log brightness; less may be the noise of a single teaching frame
-TEXTURE_GONE = 0.15  # dim light and noise reduction leave well over this share of it
 LEAST_DETAIL = 0.5  # of the size that the floor is worked on at
 WITHIN_STAIN = 0.8  # of a patch
 MOST_UNSEEN = 0.3  # of a zone; a person or a pallet takes less, and the rest of the floor can still pass
 
 MOVED = "the camera has moved; turn it back, or teach the new view"
 LOST = "the view is not the taught one: the camera has moved, or something blocks it"
+
+
+class Light(NamedTuple):
+    """How the whole floor differs from the taught one: by its light, or by a flood that has no edge in view."""
+
+    darkening: float = 0.0  # only where the view is all floor
+    tint: float = 0.0
+
+
+AS_TAUGHT = Light()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +72,7 @@ class Sighting:
     grey: bool
     moved: bool
     watched: Mask
-    darkening: float = 0.0  # of the whole view, where that is all floor
+    light: Light = AS_TAUGHT
 
     @cached_property
     def change(self) -> Floats:
@@ -97,14 +110,6 @@ def steadied(view: View, cut: Pixels, motion: Matrix, size: tuple[int, int]) -> 
     return np.asarray(moved, np.uint8), np.asarray(inside[::2, ::2] == 0)
 
 
-def _without_texture(reading: Reading) -> Mask:
-    """Where the floor's joints and marks are gone, as under a sheet too wide for the network to see its edges."""
-    now = np.ascontiguousarray(reading.colour[..., 0])
-    now, before = (plane - cv2.blur(plane, (5, 5)) for plane in (now, now - reading.contrast[..., 0]))
-    taught = cv2.blur(before * before, (15, 15))
-    return np.asarray((taught > TEXTURED**2) & (cv2.blur(now * before, (15, 15)) < TEXTURE_GONE * taught))
-
-
 @dataclass(frozen=True, eq=False)
 class Floor:
     view: View
@@ -113,10 +118,10 @@ class Floor:
     stains: Mask | None = None  # places that looked wet in several of the dry frames
     dimmest: float = 0.0  # the most `darkening` among the dry frames
 
-    def sight(self, frame: Frame, cut: Pixels | None = None, *, dusk: float = 0.0) -> Sighting | str:
+    def sight(self, frame: Frame, cut: Pixels | None = None, *, dusk: Light = AS_TAUGHT) -> Sighting | str:
         """What a frame shows of the floor, or why it shows nothing.
 
-        `cut` saves cutting it again. `dusk` is a darkening that is known to be the light's.
+        `cut` saves cutting it again. `dusk` is a change that is known to be the light's.
         """
         if frame.width < LEAST_DETAIL * self.view.cut_size[0] * self.view.size[0] / self.view.box.width:
             return "at {} x {} the picture is too small to show a puddle".format(*frame.size)
@@ -132,19 +137,42 @@ class Floor:
             dark = np.median(to_grey(cut)) < DARK_LEVEL
             return "the floor is too dark" if dark else LOST
         sighting = self.sight_cut(cut, pose, frame.size)
+        seen = seen if pose.motion is None else pose.motion.undo(seen)
+        sighting = self._with_visibility(sighting, frame.size, seen, landmarks.taught)
         if sighting.puddles and not self.view.layout.zones[1:]:  # it fails whatever else is in doubt
             return sighting
-        if sharpness(sighting.cut, sighting.dry) < LEAST_SHARPNESS:
-            unseen = ~puddles.union(sighting.puddles, sighting.watched)  # so that no leak is seen to dry
-            return replace(sighting, doubts=dict.fromkeys(self.view.zones, BLURRED) | sighting.doubts, unseen=unseen)
-        seen = seen if pose.motion is None else Alignment(pose.motion[:2], 1).undo(seen)
-        if darkened_alone(seen, landmarks.taught, self._in_overview):
-            return replace(sighting, doubts=dict.fromkeys(self.view.zones, FLOODED) | sighting.doubts)
-        if self.fills_view:
-            sighting = replace(sighting, darkening=darkening(seen, landmarks.taught, self._in_overview))
-            if sighting.darkening > max(self.dimmest, dusk) + EVEN_DARKENING:
-                return replace(sighting, doubts=dict.fromkeys(self.view.zones, DIMMED) | sighting.doubts)
-        return sighting
+        light, floor = self._light(sighting.cut, seen, landmarks.taught), self._in_overview
+        if darkened_alone(seen, landmarks.taught, floor):
+            doubt = FLOODED
+        elif light.darkening > max(self.dimmest, dusk.darkening) + EVEN_DARKENING:
+            doubt = DIMMED
+        elif light.tint > max(OTHER_COLOUR, dusk.tint + COLOUR_DRIFT):
+            doubt = TINTED
+        else:
+            return replace(sighting, light=light)
+        return replace(sighting, light=light, doubts=dict.fromkeys(self.view.zones, doubt) | sighting.doubts)
+
+    def _light(self, cut: Pixels, seen: Pixels, taught: Pixels) -> Light:
+        darker = darkening(seen, taught, self._in_overview) if self.fills_view else 0.0
+        tints = (tint(cut, look.cut, self.view.watched, fills_view=self.fills_view) for look in self.looks)
+        return Light(darker, min(tints))
+
+    def _with_visibility(self, sighting: Sighting, size: tuple[int, int], seen: Pixels, taught: Pixels) -> Sighting:
+        """With a doubt on each zone that fog or blur hides, and such places unseen, so that no leak seems to dry."""
+        view, dry = self.view, sighting.dry
+        grid = view.cut_size[0] // STRIDE, view.cut_size[1] // STRIDE
+        if (shown := view.box_in(size)).width < view.cut_size[0]:  # a camera's smaller stream is not blurred
+            dry = resize(resize(dry, shown.width, shown.height), *view.cut_size)
+        visible = Visibility.between(Detail.of(dry, grid), Detail.of(sighting.cut, grid))
+        # A floor too plain to tell is answered for by what is around it, and failing that by the whole view.
+        around = visible if visible.can_tell() else Visibility.between(Detail.of(taught), Detail.of(seen))
+        wet = puddles.union(sighting.puddles, view.watched)
+        unseen, doubts = sighting.unseen, {}
+        for name, zone in view.zones.items():
+            tiles = tile_means(zone & ~wet, grid) > 0.5
+            if doubt := visible.doubt(tiles) if visible.can_tell(tiles) else around.doubt():
+                doubts[name], unseen = doubt, unseen | (zone & ~wet)
+        return replace(sighting, doubts=doubts | sighting.doubts, unseen=unseen)
 
     @cached_property
     def fills_view(self) -> bool:
@@ -185,15 +213,16 @@ class Floor:
         if self.stains is not None:  # a leak onto one shows as soon as it spreads past it
             found = [puddle for puddle in found if self.stains[puddle.mask].mean() < WITHIN_STAIN]
         wet = puddles.union([puddle for puddle in found if puddle.score >= puddles.THRESHOLD], lit)
-        causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside}
+        level = np.ascontiguousarray(reading.colour[..., 0])
+        texture = Texture.between(level - reading.contrast[..., 0], level)
+        causes = {**blind, "hidden": (chances[COVERED] > 0.5) | outside | texture.veiled(view.watched)}
         unseen = np.any(list(causes.values()), axis=0) & ~wet
-        causes["hidden"] = causes["hidden"] | _without_texture(reading)
         flooded = not wet.any() and may_be_flooded(reading, dry, view.watched)
         scores, doubts = {}, {}
         for name, zone in view.zones.items():
             inside = [puddle.score for puddle in found if (puddle.mask & zone).any()]
             scores[name] = max(inside) if inside else puddles.background_score(chances, zone & lit)
-            share = ((unseen | causes["hidden"]) & ~wet)[zone].mean()
+            share = unseen[zone].mean()
             if pose.moved:
                 doubts[name] = MOVED
             elif share > MOST_UNSEEN:

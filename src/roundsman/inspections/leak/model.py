@@ -17,7 +17,6 @@ from roundsman.geometry import Box
 from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.findings import Spot, conclude
 from roundsman.inspections.leak.floor import Floor, Look
-from roundsman.inspections.leak.pose import Landmarks
 from roundsman.inspections.leak.puddles import THRESHOLD
 from roundsman.inspections.leak.reader import Reader
 from roundsman.inspections.leak.view import View
@@ -26,6 +25,7 @@ from roundsman.inspections.model import Model
 from roundsman.inspections.modelfile import Contents, Stored, stored_box, stored_number, stored_size
 from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.result import Result
+from roundsman.vision.landmarks import Landmarks
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

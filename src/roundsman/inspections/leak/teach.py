@@ -17,12 +17,12 @@ from roundsman.inspections.leak import dry, practice, stillness
 from roundsman.inspections.leak.dry import Shot
 from roundsman.inspections.leak.floor import DARK_LEVEL, Floor
 from roundsman.inspections.leak.model import LeakModel
-from roundsman.inspections.leak.pose import overview
 from roundsman.inspections.leak.puddles import SMALLEST_CELLS, grown, union
 from roundsman.inspections.leak.reader import Reader, Reading
 from roundsman.inspections.leak.view import Mask, View
 from roundsman.inspections.modelfile import Teaching
 from roundsman.inspections.summary import counted
+from roundsman.vision.landmarks import overview
 from roundsman.vision.quality import unusable
 
 log = logging.getLogger(__name__)

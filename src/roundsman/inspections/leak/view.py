@@ -51,16 +51,16 @@ class View:
         """Whether frames of this size can be the same picture, as a camera's second stream is."""
         return abs(size[0] * self.size[1] / (size[1] * self.size[0]) - 1) < 0.02
 
-    def _box_in(self, size: tuple[int, int]) -> Box:
+    def box_in(self, size: tuple[int, int]) -> Box:
         return Box.around(np.reshape(self.box, (2, 2)) * size / self.size)
 
     def cut(self, pixels: Pixels) -> Pixels:
-        box = self._box_in((pixels.shape[1], pixels.shape[0]))
+        box = self.box_in((pixels.shape[1], pixels.shape[0]))
         return to_rgb(resize(pixels[box.slices], *self.cut_size))
 
     def placement(self, grid: tuple[int, int], size: tuple[int, int]) -> NDArray[np.float64]:
         """The 3 x 3 matrix from pixel centres of a cut or a map, of size `grid`, to those of a frame."""
-        box = self._box_in(size)
+        box = self.box_in(size)
         x, y = box.width / grid[0], box.height / grid[1]
         return np.array([[x, 0, box.x0 + (x - 1) / 2], [0, y, box.y0 + (y - 1) / 2], [0, 0, 1]])
 

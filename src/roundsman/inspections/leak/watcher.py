@@ -13,7 +13,7 @@ from roundsman.inspections.leak import stillness, tracks
 from roundsman.inspections.leak.compare import Floats
 from roundsman.inspections.leak.doubts import EVEN_DARKENING
 from roundsman.inspections.leak.findings import Spot, conclude
-from roundsman.inspections.leak.floor import Sighting
+from roundsman.inspections.leak.floor import AS_TAUGHT, Sighting
 from roundsman.inspections.leak.lately import Lately
 from roundsman.inspections.leak.puddles import THRESHOLD
 from roundsman.inspections.leak.tracks import Track
@@ -50,7 +50,7 @@ class LeakWatcher(Watcher):
         self._skipped = 0
         self._lately = Lately(model.floor)
         # Daylight fades in small steps, and a flood comes in one. To tell them apart, each small step is looked at.
-        self._dusk = 0.0
+        self._dusk = AS_TAUGHT
         self._most_drift = EVEN_DARKENING / 3 if model.floor.fills_view else stillness.MOST_EXPOSURE_DRIFT
         # Teaching again says anew what is dry, so another model's leaks do not carry over.
         if state is not None and state.get("floor") == model.fingerprint:
@@ -89,7 +89,7 @@ class LeakWatcher(Watcher):
         if not isinstance(sighting, str):
             sighting = self._lately.review(sighting, all_clear=not self._tracks)
             if not (sighting.doubts or self._tracks):
-                self._dusk = sighting.darkening
+                self._dusk = sighting.light
         self.frames_inspected, self._skipped = self.frames_inspected + 1, 0
         self._last = None if isinstance(sighting, str) else (thumbnail, frame.size, time_s, sighting)
         return sighting

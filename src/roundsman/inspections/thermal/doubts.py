@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from roundsman.frames.thermal.radiometry import Thermogram
+from roundsman.frames.thermal.radiometry import Celsius, Thermogram
 from roundsman.geometry import Layout
+from roundsman.vision.quality import FEATURELESS, is_featureless
 
 MOST_UNREAD = 0.2  # of a component's box, or of a frame that is searched for hot spots
 
 
-def frame_doubt(thermogram: Thermogram, layout: Layout, *, searched: bool) -> str | None:
+def frame_doubt(thermogram: Thermogram, mended: Celsius, layout: Layout, *, searched: bool) -> str | None:
     """With `searched`, any part of the frame could hold the hot spot."""
     celsius = thermogram.celsius
     if np.nanmin(celsius) == np.nanmax(celsius):
@@ -19,4 +20,4 @@ def frame_doubt(thermogram: Thermogram, layout: Layout, *, searched: bool) -> st
             return (
                 f"{unread.mean():.0%} of its pixels have no reading; if they never have, leave them out with --ignore"
             )
-    return None
+    return FEATURELESS if is_featureless(mended) else None

@@ -97,7 +97,7 @@ class ThermalSurvey:
         findings = sorted((self._graded(each, measured, ambient_c) for each in measured), key=_rank)
         # A hot spot is not an expected component: a speck that is neither the hottest nor failing is no finding.
         findings[1:] = [f for f in findings[1:] if f.label != HOT_SPOT or f.verdict is not Verdict.UNKNOWN]
-        findings = self._doubted(findings, thermogram, ambient)
+        findings = self._doubted(findings, thermogram, celsius, ambient)
 
         verdicts = [finding.verdict or Verdict.UNKNOWN for finding in findings]
         reasons = [
@@ -185,9 +185,11 @@ class ThermalSurvey:
         max_c, mean_c, min_c = corrected.round(2).tolist()
         return replace(finding, value=max_c, max_c=max_c, mean_c=mean_c, min_c=min_c)
 
-    def _doubted(self, findings: list[Finding], thermogram: Thermogram, ambient: Ambient) -> list[Finding]:
+    def _doubted(
+        self, findings: list[Finding], thermogram: Thermogram, celsius: Celsius, ambient: Ambient
+    ) -> list[Finding]:
         """What fails stays failed. What passes must do so in a sound frame, and whichever the air's temperature is."""
-        unsound = frame_doubt(thermogram, self.layout, searched=not (self.detector or self.layout.zones))
+        unsound = frame_doubt(thermogram, celsius, self.layout, searched=not (self.detector or self.layout.zones))
         unsure = (
             f"the air may be at {ambient.likely_c:.0f} {UNIT} or at {ambient.coolest_c:.0f} {UNIT}; give the ambient"
         )
