@@ -31,6 +31,7 @@ TiffImagePlugin.OPEN_INFO.setdefault((b"II", 1, (3,), 1, (64,), ()), ("F", "F;64
 
 PNG_BIT_DEPTH_AT = 24
 WHITE_IS_ZERO = 0
+DECODING_BYTES_A_PIXEL = 9  # a progressive JPEG in colour: its coefficients, and the picture
 TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} million pixels"
 NO_MEMORY = "it is too large for this machine's memory"
 
@@ -55,8 +56,10 @@ def decode_picture(data: bytes) -> Iterator[tuple[NDArray[Any], float | None]]:
     """Yield the samples of each page or frame, with its time if the file is an animation."""
     if not data:
         raise DecodeError("the file is empty")
+    pixels = 0
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+            pixels = image.width * image.height
             yield from _pages(image, data)
     except DecodeError:
         raise
@@ -67,7 +70,16 @@ def decode_picture(data: bytes) -> Iterator[tuple[NDArray[Any], float | None]]:
     except MemoryError:
         raise DecodeError(NO_MEMORY) from None
     except Exception as error:  # Pillow's parsers raise nearly every built-in error on damaged input
-        raise DecodeError("the picture is cut off or damaged") from error
+        # OpenCV and the codecs report a lack of memory in the same ways as damage.
+        raise DecodeError("the picture is cut off or damaged" if _fits_in_memory(pixels) else NO_MEMORY) from error
+
+
+def _fits_in_memory(pixels: int) -> bool:
+    try:
+        np.empty(pixels * DECODING_BYTES_A_PIXEL, np.uint8)
+    except MemoryError:
+        return False
+    return True
 
 
 def _pages(image: Image.Image, data: bytes) -> Iterator[tuple[NDArray[Any], float | None]]:
@@ -96,7 +108,7 @@ def _with_opencv(data: bytes, flags: int, page: int = 0) -> NDArray[Any]:
     buffer = np.frombuffer(data, np.uint8)
     samples = cv2.imdecodemulti(buffer, flags, range=(page, page + 1))[1][0] if page else cv2.imdecode(buffer, flags)
     if samples is None:
-        raise DecodeError("the picture is cut off or damaged")
+        raise ValueError("OpenCV gave no picture")
     return samples
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache, partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -10,13 +11,14 @@ from roundsman.errors import NotFoundError
 from roundsman.frames import read_frame
 from roundsman.reports.spreadsheet import COLUMNS, ZONE_COLUMNS, csv_chunks, to_row
 from roundsman.site import pictures
-from roundsman.site.plans import SitePlan
+from roundsman.site.plans import SitePlan, Stamp, stamp_of
 from roundsman.site.rounds import View
 from roundsman.site.store import Store
 from roundsman.site.store.pictures import evidence_of, pictures_of
 from roundsman.site.store.results import Search, every_result, read_result
 
 VIEWS: tuple[View, ...] = ("drawn", "raw", "good")
+MOST_SHRUNK = 8  # pictures that are kept ready, as everyone who is called opens the same alarm
 OWN_COLUMNS = ("id", "point", "part_type", "serial", "counted", "model")
 
 
@@ -44,44 +46,57 @@ def evidence_views(store: Store, alarm_id: int) -> list[View]:
     return [view for view in VIEWS if view in kept]
 
 
-def evidence_file(store: Store, alarm_id: int, view: View) -> tuple[str, bytes]:
-    """Its name and its contents."""
-    path = evidence_of(store, alarm_id).get(view)
-    data = _contents(path, f"alarm {alarm_id} has no {view} picture")
-    return path.name if path else "", data
+def evidence_path(store: Store, alarm_id: int, view: View) -> Path:
+    return _existing(evidence_of(store, alarm_id).get(view), f"alarm {alarm_id} has no {view} picture")
 
 
 def evidence_picture(store: Store, alarm_id: int, view: View, longest: int) -> bytes:
-    _, data = evidence_file(store, alarm_id, view)
+    path = evidence_path(store, alarm_id, view)
     if view == "drawn" and longest >= pictures.LONGEST_SHOWN:
-        return data
-    frame, raising = read_frame(data), None
-    if frame.thermal and view == "good":  # on a scale of its own, the cool picture would look the hotter
+        return _contents(path)
+    raising = evidence_of(store, alarm_id).get("raw") if view == "good" else None
+    return pictures.in_turn(path, partial(_shrunk, path, stamp_of(path), longest, raising))
+
+
+@lru_cache(MOST_SHRUNK)
+def _shrunk(path: Path, _stamp: Stamp, longest: int, raising: Path | None) -> bytes:
+    frame, beside = read_frame(_contents(path)), None
+    if frame.thermal and raising:  # on a scale of its own, the cool picture would look the hotter
         with suppress(NotFoundError):
-            raising = read_frame(evidence_file(store, alarm_id, "raw")[1])
-    return pictures.plain(frame, longest, raising)
+            beside = read_frame(_contents(raising))
+    return pictures.plain(frame, longest, beside)
 
 
 def result_file(store: Store, result_id: int) -> bytes:
     """The frame of a result, as it can be taught from."""
-    return _contents(pictures_of(store, [result_id]).get(result_id), f"no picture of result {result_id} is kept")
+    return _contents(_result_path(store, result_id))
 
 
-def result_picture(store: Store, plan: SitePlan, result_id: int, drawn: bool, longest: int) -> bytes:
-    frame = read_frame(result_file(store, result_id))
-    if not drawn:
-        return pictures.plain(frame, longest)
+def result_picture(store: Store, plan: SitePlan, result_id: int, view: View, longest: int) -> bytes:
+    path = _result_path(store, result_id)
+    if view == "raw":
+        return pictures.in_turn(path, partial(_shrunk, path, stamp_of(path), longest, None))
     record = read_result(store, result_id)
     point = plan.points.get(record.point)
     # Zones are drawn only if they are still the ones that judged it.
     unchanged = point and list(point.versions.values()) == [record.model] * (record.model is not None)
-    return pictures.drawn(frame, record.result, point.layout if point and unchanged else None, longest)
+    layout = point.layout if point and unchanged and view == "drawn" else None
+    draw = pictures.drawn if view == "drawn" else pictures.marked
+    return pictures.in_turn(path, lambda: draw(read_frame(_contents(path)), record.result, layout, longest))
 
 
-def _contents(path: Path | None, otherwise: str) -> bytes:
+def _result_path(store: Store, result_id: int) -> Path:
+    return _existing(pictures_of(store, [result_id]).get(result_id), f"no picture of result {result_id} is kept")
+
+
+def _existing(path: Path | None, otherwise: str) -> Path:
+    if path is None or not path.is_file():
+        raise NotFoundError(otherwise)
+    return path
+
+
+def _contents(path: Path) -> bytes:
     try:
-        if path:
-            return path.read_bytes()
-    except FileNotFoundError:  # retention has just deleted it
-        pass
-    raise NotFoundError(otherwise)
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise NotFoundError(f"the picture {path.name} has just been deleted") from None

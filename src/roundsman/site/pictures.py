@@ -1,14 +1,20 @@
 """Frames as files to keep, and as pictures to look at."""
 
 import io
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from PIL import Image
 
 from roundsman.cameras.camera import Shot
-from roundsman.frames import Frame
+from roundsman.errors import BusyError, UnreadableError
+from roundsman.frames import Frame, read_frame
 from roundsman.frames.frame import fit
-from roundsman.frames.pictures import to_jpeg
+from roundsman.frames.pictures import FORMATS, NO_MEMORY, to_jpeg
 from roundsman.geometry import Layout
 from roundsman.reports.drawing import LEAST_SIDE, draw_result, mark_result
 from roundsman.reports.palette import in_palette, span_c
@@ -17,6 +23,32 @@ from roundsman.result import Evidence, Result
 KEPT_QUALITY = 95  # a kept frame may become a teaching picture
 LONGEST_SHOWN = 1920
 SIGNATURES = {b"\xff\xd8": ".jpg", b"\x89PNG": ".png", b"II*": ".tiff", b"MM\0": ".tiff", b"BM": ".bmp", b"GIF": ".gif"}
+LARGE_PIXELS = 9_000_000  # above a 4K frame. Decoded, a picture takes up to 12 bytes a pixel for a moment
+
+_small_turns, _large_turns = threading.BoundedSemaphore(4), threading.BoundedSemaphore(1)
+
+
+def in_turn(path: Path, show: Callable[[], bytes]) -> bytes:
+    """Run `show`, which decodes that stored picture. Large ones take turns, however many people ask at once."""
+    pixels = 0
+    with suppress(Exception), Image.open(path, formats=FORMATS) as image:  # the decoder says what is wrong with it
+        pixels = image.width * image.height
+    try:
+        if pixels <= LARGE_PIXELS:
+            with _small_turns:
+                return show()
+        # The C library keeps freed memory for the thread that used it, unless that thread ends.
+        with _large_turns, ThreadPoolExecutor(1) as thread:
+            return thread.submit(show).result()
+    except UnreadableError as error:
+        if error.cause == NO_MEMORY:
+            raise BusyError("there is too little memory to show this picture now") from None
+        raise
+
+
+def shown(path: Path, longest: int = LONGEST_SHOWN) -> bytes:
+    """A stored picture as `plain` gives it."""
+    return in_turn(path, lambda: plain(read_frame(path), longest))
 
 
 def as_file(shot: Shot, frame: Frame | None = None) -> bytes:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
 from pydantic import AliasChoices, Field
 
 from roundsman.records import Cause, State
@@ -65,9 +66,8 @@ def get_evidence(site: TheSite, id: Id, view: View, longest: Longest = LONGEST_S
 @router.get("/{id}/original", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}})
 def get_original(site: TheSite, id: Id) -> Response:
     """The raising frame's own file, with its temperatures if it has any."""
-    name, data = history.evidence_file(site.store, id, "raw")
-    naming = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(data, media_type="application/octet-stream", headers=naming)
+    path = history.evidence_path(site.store, id, "raw")
+    return FileResponse(path, media_type="application/octet-stream", filename=path.name)
 
 
 @router.post("/{id}/acknowledge", response_model=Alarm)

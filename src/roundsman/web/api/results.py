@@ -124,7 +124,8 @@ def get_result(site: TheSite, id: Id) -> Any:
 
 @router.get("/results/{id}/picture", response_class=Response, responses=PICTURE)
 def get_result_picture(site: TheSite, id: Id, drawn: bool = True, longest: Longest = LONGEST_SHOWN) -> Response:
-    return Response(history.result_picture(site.store, site.plan, id, drawn, longest), media_type="image/jpeg")
+    picture = history.result_picture(site.store, site.plan, id, "drawn" if drawn else "raw", longest)
+    return Response(picture, media_type="image/jpeg")
 
 
 def _page(site: Site, search: Search, limit: int, cursor: str | None) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 
 from roundsman.errors import RoundsmanError
-from roundsman.frames import read_frame
 from roundsman.records import iso
 from roundsman.site import pictures
 from roundsman.site.teaching import examples, jobs, trying
@@ -172,7 +171,7 @@ def capture_example(site: TheSite, _: Admin, subject: Taught, label: Word = None
 
 @router.get("/points/{name}/examples/{example}/picture", response_class=Response, responses=PICTURE)
 def get_example_picture(site: TheSite, subject: Taught, example: str, longest: Longest = 1920) -> Response:
-    picture = pictures.plain(read_frame(site.teaching.examples(subject).get(example).path), longest)
+    picture = pictures.shown(site.teaching.examples(subject).get(example).path, longest)
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 

@@ -15,7 +15,6 @@ from roundsman.site import history, pictures
 from roundsman.site.plans import stamp_of
 from roundsman.site.rounds import View
 from roundsman.site.site import Site
-from roundsman.site.store.results import read_result
 from roundsman.web.access import TheSite, viewer
 from roundsman.web.api.schemas import Id
 
@@ -44,14 +43,13 @@ def _latest(site: Site, name: str, view: View, longest: int) -> bytes | None:
     picture, latest = site.points.picture(name, view, longest), site.points.status(name).latest
     if picture or latest is None or view == "good":
         return picture
-    frame = read_frame(history.result_file(site.store, latest.id))
-    return pictures.plain(frame, longest) if view == "raw" else pictures.marked(frame, latest.result, None, longest)
+    return history.result_picture(site.store, site.plan, latest.id, "raw" if view == "raw" else "marked", longest)
 
 
 @router.get("/results/{id}")
 def of_result(site: TheSite, id: Id, size: Size = "small") -> Response:
-    frame, result = read_frame(history.result_file(site.store, id)), read_result(site.store, id).result
-    return Response(pictures.marked(frame, result, None, LONGEST[size]), headers=KEEP, media_type="image/jpeg")
+    picture = history.result_picture(site.store, site.plan, id, "marked", LONGEST[size])
+    return Response(picture, headers=KEEP, media_type="image/jpeg")
 
 
 @router.get("/plan")
@@ -68,4 +66,4 @@ def plan_picture(path: Path) -> bytes:
 
 @lru_cache(1)
 def _plan_picture(path: Path, _stamp: object) -> bytes:
-    return to_jpeg(fit(read_frame(path).pixels, LONGEST_PLAN), 92)
+    return pictures.in_turn(path, lambda: to_jpeg(fit(read_frame(path).pixels, LONGEST_PLAN), 92))
