@@ -5,12 +5,17 @@ import secrets
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from roundsman.errors import RoundsmanError
+
+PARTIAL = "." + "[0-9a-f]" * 12 + ".part"  # the glob of the names that are given here
+ABANDONED_S = 3600.0  # whatever is still being written has been touched more lately than this
+OWN_FILES = Path("/proc/self/fd")
 
 _unfinished: set[Path] = set()
 
@@ -25,10 +30,13 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         path.parent.mkdir(parents=True, exist_ok=True)
         mode = 0o600 if private else stat.S_IMODE(path.stat().st_mode) if path.is_file() else 0o666
         with _passing(path.parent) as partial:
-            with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            nameless = _open_nameless(path.parent, mode)
+            with nameless or open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+                if nameless:  # any `src_dir_fd` makes Python call linkat, which follows the link to the file
+                    os.link(OWN_FILES / str(file.fileno()), partial, src_dir_fd=file.fileno())
             partial.replace(path)
     except OSError as error:
         raise RoundsmanError(f"{path}: cannot be written: {error.strerror}") from error
@@ -46,6 +54,22 @@ def discard_unfinished() -> None:
     """For a process that is about to end without leaving its blocks."""
     for path in _unfinished.copy():
         _discard(path)
+
+
+def discard_abandoned(folder: Path) -> None:
+    """What a killed process left half written in a folder."""
+    for path in folder.glob(PARTIAL):
+        with suppress(OSError):
+            if time.time() - max(each.stat().st_mtime for each in (path, *path.rglob("*"))) > ABANDONED_S:
+                _discard(path)
+
+
+def _open_nameless(folder: Path, mode: int) -> BinaryIO | None:
+    """A file of which a kill or a power cut leaves nothing. Only Linux has them, and not on every file system."""
+    if hasattr(os, "O_TMPFILE") and OWN_FILES.is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
+    return None
 
 
 @contextmanager

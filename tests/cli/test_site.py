@@ -49,7 +49,8 @@ def test_a_served_site_refuses_a_second_and_its_backup_restores(run, tmp_path, c
         assert site.url.startswith("http://127.0.0.1:")
         [alarm] = eventually(site.alarms)
         site.post(f"/alarms/{alarm['id']}/confirm", note="real")
-        before = site.get(f"/alarms/{alarm['id']}"), site.http.get(f"/alarms/{alarm['id']}/evidence/drawn").content
+        path, present = f"/alarms/{alarm['id']}", {"message": None, "value": None}  # which follow the needle
+        before = site.get(path) | present, site.http.get(f"{path}/evidence/drawn").content
         assert "already being served" in run("serve", folder, "--port", site.http.base_url.port).err
         assert "cannot listen" in run("serve", write_site(tmp_path / "other"), "--port", site.http.base_url.port).err
         assert run("backup", folder, tmp_path / "site.zip").status == 0
@@ -64,8 +65,7 @@ def test_a_served_site_refuses_a_second_and_its_backup_restores(run, tmp_path, c
     assert run("restore", tmp_path / "site.zip", tmp_path / "new").status == 0
     with Running(tmp_path / "new") as restored:
         restored.results_later("p")
-        path = f"/alarms/{alarm['id']}"
-        assert (restored.get(path), restored.http.get(f"{path}/evidence/drawn").content) == before
+        assert (restored.get(path) | present, restored.http.get(f"{path}/evidence/drawn").content) == before
         assert restored.http.get("/points", headers={"Authorization": f"Bearer {site.token}"}).status_code == 200
 
 

@@ -139,7 +139,7 @@ def test_what_postgresql_cannot_hold_blocks_nothing(tmp_path, postgres):
         records = [Record(1, "p", 1.0, result), Record(2, "p", 2.0, replace(result, source="\0"))]
         Ledger(store).commit(Batch(records, memory={("a", "b"): math.nan, ("camera/a", long): True}))
         assert read_result(store, 1).result.reason == "a\N{REPLACEMENT CHARACTER}b"
-        assert Ledger(store).memory == {"a": {"b": None}}
+        assert [Ledger(store).memory[owner] for owner in ("a", "camera/a")] == [{"b": None}, {}]
 
 
 def test_an_alarm_raised_while_the_database_is_away_is_stored_on_its_return(tmp_path, postgres, cameras, dial):

@@ -6,6 +6,7 @@ import hmac
 import subprocess
 import sys
 import time
+from functools import partial
 
 import httpx2
 import pytest
@@ -155,8 +156,8 @@ def test_an_event_is_queued_in_its_alarms_transaction_and_a_lost_database_is_tol
 
     site.recorder.ledger.writers.append(refuse)  # after the outbox's own rows are in
     plant.heat()
-    [word] = eventually(receiver.events)
-    assert (word["subject"], word["sequence"]) == ("store", None)
+    [word], [alarm] = (eventually(partial(receiver.events, subject=name)) for name in ("store", "clamp"))
+    assert (word["sequence"], alarm["sequence"]) == (None, None)
     site.recorder.ledger.writers.remove(refuse)
     eventually(lambda: receiver.events(subject="store", action="cleared"))
     assert len(receiver.events(subject="clamp")) == 1
@@ -187,7 +188,7 @@ def test_the_backlog_of_an_output_that_is_taken_out_is_kept_for_a_while(plant, r
     site = plant.start(outputs={})
     assert count_letters(site.store) == {("hook", True): 1}
     plant.stop()
-    monkeypatch.setattr("roundsman.site.outbox.ABANDONED_S", 0)
+    monkeypatch.setattr("roundsman.site.housekeeping.ABANDONED_S", 0)
     site = plant.start()
     eventually(lambda: not count_letters(site.store))
 

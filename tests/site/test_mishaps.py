@@ -4,6 +4,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from operator import itemgetter
 
 import pytest
 
@@ -56,9 +57,10 @@ def test_a_full_disk_does_not_stop_alarms(small_disk, cameras, dial):
         eventually(lambda: site.alarms(point="b"))
         (small_disk / "filler").unlink()
         eventually(lambda: site.http.get(f"{site.url}/healthz").status_code == 200)
-        shown = site.alarms()
+        lasting = itemgetter("id", "point", "state", "raised_at")  # the value follows the needle
+        shown = list(map(lasting, site.alarms()))
         site.restart()
-        assert site.alarms() == shown
+        assert list(map(lasting, site.alarms())) == shown
 
 
 def test_a_frame_that_has_waited_for_a_core_is_fetched_again_and_its_round_is_late(tmp_path, cameras, dial):

@@ -15,9 +15,11 @@ from roundsman.result import Finding, Result, Verdict, ZoneResult
 from roundsman.site.ledger import Batch, Ledger
 from roundsman.site.settings import Storage
 from roundsman.site.store import Store, retention
+from roundsman.site.store.aging import AgeClock
 from roundsman.site.store.alarms import open_alarms, read_closed_alarms, read_journal
 from roundsman.site.store.pictures import Kept, evidence_of, pictures_of
 from roundsman.site.store.results import Search, every_result, read_result, read_results
+from roundsman.site.store.retention import Deleted
 from roundsman.site.store.tables import metadata
 from roundsman.site.store.trends import read_totals, read_trend, summarise
 
@@ -141,17 +143,17 @@ def filled(store):
 
 
 def test_what_is_old_goes_and_hourly_trends_stay(filled):
-    retention.delete_old(filled, Storage(keep_results="9.5d", keep_pictures="2.5d", keep_alarms="200d"), NOW)
+    retention.delete_old(filled, Storage(keep_results="9.5d", keep_pictures="2.5d", keep_alarms="200d"), AgeClock(NOW))
     assert (len(list(every_result(filled, Search("p")))), len(pictures_of(filled, range(101)))) == (10, 3)
     assert read_totals(filled, "p", NOW - 200 * DAY, NOW + 1).whole.passed == 100
     assert evidence_of(filled, 1)
-    retention.delete_old(filled, Storage(keep_alarms="50d"), NOW)
+    retention.delete_old(filled, Storage(keep_alarms="50d"), AgeClock(NOW))
     assert not evidence_of(filled, 1)
     assert [entry.alarm_id for entry in read_journal(filled).items] == [2]
 
 
 def test_the_quota_takes_the_oldest_routine_pictures_first(filled):
-    assert retention.make_room(filled, Storage(quota="2MB", min_free=0)) is None
+    assert retention.make_room(filled, Storage(quota="2MB", min_free=0), Deleted(), NOW) is None
     left = sorted(pictures_of(filled, range(101)))
     assert left == list(range(left[0], 101))
     assert 1_900_000 < retention.used_bytes(filled) <= 2_000_000
@@ -162,7 +164,7 @@ def test_an_open_alarm_that_keeps_coming_back_cannot_outgrow_the_quota(store):
     kept = [Kept(bytes(50_000), "p", NOW + n, view, alarm_id=1) for n in range(30) for view in ("raw", "drawn")]
     record(store, events=raised(ALARM), kept=[Kept(b"dry", "p", NOW, "good", alarm_id=1), *kept])
     latest = evidence_of(store, 1)
-    assert retention.make_room(store, Storage(quota="1MB", min_free=0)) is None
+    assert retention.make_room(store, Storage(quota="1MB", min_free=0), Deleted(), NOW) is None
     assert evidence_of(store, 1) == latest
     assert [path.exists() for path in latest.values()] == [True] * 3
 
@@ -173,6 +175,15 @@ def test_the_id_of_a_result_that_had_no_room_is_not_given_again(store):
 
 
 def test_a_floor_that_cannot_be_kept_is_reported_and_costs_no_results(filled):
-    trouble = retention.make_room(filled, Storage(min_free=shutil.disk_usage(filled.data).total))
+    trouble = retention.make_room(filled, Storage(min_free=shutil.disk_usage(filled.data).total), Deleted(), NOW)
     assert "nothing more can be deleted" in trouble
     assert (pictures_of(filled, range(101)), len(list(every_result(filled, Search("p"))))) == ({}, 100)
+    assert evidence_of(filled, 1)
+
+
+def test_the_journal_names_the_alarms_whose_evidence_went_for_the_quota(store):
+    closed = [replace(ALARM, id=number, standing=(), closed_at=NOW) for number in (1, 2, 3)]
+    record(store, events=raised(*closed), kept=[Kept(bytes(600_000), "p", NOW + n, alarm_id=n) for n in (1, 2, 3)])
+    assert retention.make_room(store, Storage(quota="1MB", min_free=0), Deleted(), NOW) is None
+    assert [bool(evidence_of(store, number)) for number in (1, 2, 3)] == [False, False, True]
+    assert read_journal(store).items[0].note == "the pictures of alarms #1, #2, for the quota"

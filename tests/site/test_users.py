@@ -49,12 +49,18 @@ def test_guesses_are_throttled_by_address_and_by_name(users, clock):
     assert users.log_in("shift-a", "correct horse", "here")
 
 
+def test_a_clock_that_is_set_back_locks_nobody_out(users, clock):
+    assert [users.log_in("shift-a", "guess", "there") for _ in range(5)] == [None] * 5
+    clock.now -= 3600
+    assert users.log_in("shift-a", "correct horse", "here")
+
+
 def test_tokens_expire_and_a_link_works_once_and_not_as_a_token(users, clock):
     token, link = (users.create_token("panel", Role.VIEWER, kind, 60) for kind in ("api", "link"))
     assert (users.identify(link), users.redeem(token)) == (None, None)
     assert [users.redeem(link), users.redeem(link)] == [users.identify(token), None]
     clock.now += 60
-    assert users.identify(token) is None
+    assert (users.identify(token), users.tokens()) == (None, [])
 
 
 def test_the_last_admin_stays_and_a_short_password_is_refused(users):

@@ -4,6 +4,7 @@ import io
 import logging
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -62,7 +63,9 @@ def _roundsman(
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if not received:  # what breaks while being interrupted is no news
+        if received:  # what breaks while being interrupted is no news
+            return
+        with suppress(OSError):  # a log on a full disk must not stop the alarm that is being logged
             print(self.format(record), file=sys.stderr)  # looked up each time, as a progress bar stands in for it
 
 

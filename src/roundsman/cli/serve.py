@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,6 +36,7 @@ def serve(
 
     def start(stack: ExitStack) -> tuple[Listener, ASGIApp, str]:
         from roundsman.site.site import Site
+        from roundsman.site.store import StoreError
         from roundsman.web.app import create_app
         from roundsman.web.console import add_console
         from roundsman.web.console.login import first_admin_link
@@ -50,8 +51,11 @@ def serve(
         running.check_free()
         listener = Listener.open(host, port, tls_cert, tls_key)
         add_console(app := create_app(stack.enter_context(running)), running)
-        link = first_admin_link(running, listener.url)
-        welcome = f"\nIt has no users yet. Create the first admin at {link}" if link else ""
+        try:
+            link = first_admin_link(running, listener.url)
+            welcome = f"\nIt has no users yet. Create the first admin at {link}" if link else ""
+        except StoreError as error:  # the site still watches and tells
+            welcome = f"\nNo link for a first admin can be made: {error}"
         return listener, app, f"Serving {site} at {listener.url}{welcome}"
 
     run_server(start)
@@ -66,7 +70,8 @@ def run_server(start: Callable[[ExitStack], tuple[Listener, ASGIApp, str]]) -> N
                 listener, app, words = start(stack)
             server = listener.server(app)
             with until_stopped(partial(setattr, server, "should_exit", True)):
-                print(words, flush=True)
+                with suppress(OSError):  # the log may be on a full disk
+                    print(words, flush=True)
                 server.run([listener.socket])
     finally:  # a request that was given up on may still be in OpenCV, and ending Python under it aborts the process
         deadline = time.monotonic() + LAST_THREADS_S

@@ -107,8 +107,11 @@ class Webhook(Output[WebhookSettings]):
         if (given := revealed(self.settings.signing_secret, self.settings.secret_env)) is not None:
             return given
         if not (path := self.own_folder / "secret").exists():
-            with replacing(path, private=True) as file:
-                file.write(KEY_PREFIX.encode() + base64.b64encode(secrets.token_bytes(32)) + b"\n")
+            made = KEY_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+            # On a full disk it serves for this run alone: no receiver can have been given it, and alarms must go out.
+            with suppress(RoundsmanError), replacing(path, private=True) as file:
+                file.write(f"{made}\n".encode())
+            return made
         try:
             return path.read_text("utf-8-sig", errors="replace").strip()
         except OSError as error:

@@ -2,7 +2,6 @@
 
 import importlib.metadata as installed
 import platform
-import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -15,13 +14,17 @@ from roundsman.backbones.runtime import has_cuda
 from roundsman.backbones.store import hub_has
 from roundsman.errors import RoundsmanError
 from roundsman.inspections.summary import counted
-from roundsman.progress import thread_count, track
+from roundsman.progress import step, thread_count, track
 from roundsman.reports.fonts import can_write
 from roundsman.reports.wording import describe
 from roundsman.result import Verdict
 from roundsman.site.plans import SitePlan, plan_site
+from roundsman.site.settings import Storage
 from roundsman.site.sitefile import read_text
 from roundsman.site.store import Store
+from roundsman.site.store.integrity import check_integrity
+from roundsman.site.store.pictures import missing_evidence
+from roundsman.site.store.retention import free_bytes
 from roundsman.site.trial import try_points
 
 EXTRAS = {
@@ -73,18 +76,31 @@ def check_machine() -> Iterator[Check]:
 def check_site(folder: Path) -> Iterator[Check]:
     """It may be running meanwhile. Cameras are asked for a frame, and those with presets are moved."""
     try:
-        plan = plan_site(folder, read_text(folder))
-        yield Check("ok", "Site", size_of(plan))
-        with closing(Store(folder, plan.settings.storage)) as store:
-            yield Check("ok", "Database", store.name)
+        plan = plan_site(folder, read_text(folder), starting=True)
     except RoundsmanError as error:
         yield from (Check("broken", "Site", line) for line in str(error).splitlines())
         return
-    free = shutil.disk_usage(store.data).free
-    yield Check("ok" if free >= plan.settings.storage.min_free else "broken", "Disk", f"{free / 1e9:,.1f} GB free")
+    yield Check("ok", "Site", size_of(plan))
+    yield from (Check("broken", f"Model of {name}", each.problem) for name, each in plan.points.items() if each.problem)
+    try:
+        yield from _check_store(folder, plan.settings.storage)
+    except RoundsmanError as error:
+        yield Check("broken", "Database", str(error))
     for name, result in track(try_points(plan), "Asking the cameras"):
         state: Literal["ok", "broken"] = "broken" if result.verdict is Verdict.UNKNOWN else "ok"
         yield Check(state, f"Point {name}", f"{result.verdict}: {describe(result)}")
+
+
+def _check_store(folder: Path, storage: Storage) -> Iterator[Check]:
+    with closing(Store(folder, storage)) as store:
+        free = free_bytes(store)
+        yield Check("ok" if free >= storage.min_free else "broken", "Disk", f"{free / 1e9:,.1f} GB free")
+        with step("Checking the database"):
+            check_integrity(store)
+        yield Check("ok", "Database", store.name)
+        if lost := missing_evidence(store):
+            words = f"{store.pictures} lacks pictures of {counted(len(lost), 'alarm')}; the latest is {lost[-1]}"
+            yield Check("broken", "Evidence", words)
 
 
 def size_of(plan: SitePlan) -> str:

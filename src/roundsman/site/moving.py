@@ -15,6 +15,7 @@ from roundsman.site.store import Store
 from roundsman.site.store.copying import copy_store
 from roundsman.site.store.database import DATA, database_url
 from roundsman.site.store.database import FILE_NAME as DATABASE
+from roundsman.site.store.integrity import check_integrity
 
 
 def storage_at(url: str | None, variable: str | None) -> Storage | None:
@@ -40,6 +41,7 @@ def move_site(folder: Path, target: Storage | None) -> tuple[str, dict[str, int]
         if not (folder / DATA / DATABASE).is_file():
             raise RoundsmanError(f"{folder}: has stored nothing yet; set storage.database in {FILE_NAME}, and serve it")
         with closing(Store(folder, target or named)) as new, closing(Store(folder)) as old:
+            check_integrity(old)
             counts = copy_store(old, new)
         if target:
             name_database(folder, target)

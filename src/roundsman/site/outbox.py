@@ -1,12 +1,15 @@
-"""Which output is owed which event. An event is queued in its own transaction, and leaves once it is delivered."""
+"""Which output is owed which event. An event is queued in its own transaction, and leaves once it is delivered.
+
+While the database cannot be written, alarm steps are sent from memory. Those that were are not queued again.
+"""
 
 from __future__ import annotations
 
 import logging
 import threading
-import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection
@@ -15,16 +18,23 @@ from roundsman.outputs import messages
 from roundsman.outputs.outlets import Reporting, Sending
 from roundsman.outputs.service import Letter
 from roundsman.records import AlarmEvent, Cause
-from roundsman.settings import SECONDS
 from roundsman.site.ledger import Batch
-from roundsman.site.recorder import STORE, Recorder
+from roundsman.site.recorder import Recorder
 from roundsman.site.store import Store, StoreError
 from roundsman.site.store import outbox as stored
 
 log = logging.getLogger(__name__)
 
-ABANDONED_S = 7 * SECONDS["d"]  # an output that is taken out of the file for less than this finds its backlog again
 MOST_DROPPED = 20_000  # at a time, so that the recorder never waits long
+
+
+@dataclass
+class _Unstored:
+    """The letters of the alarm steps that the database has not taken."""
+
+    commits: int  # of the ledger, when the first was held
+    letters: dict[str, dict[str, Letter]] = field(default_factory=dict)  # by output, and then by the event's id
+    sent: set[tuple[str, str]] = field(default_factory=set)
 
 
 class Outbox:
@@ -33,9 +43,12 @@ class Outbox:
         self.backlogs: Counter[str] = Counter()  # as of the last `tidy`
         self._delivered: dict[stored.Queue, int] = {}
         self._deleted: dict[stored.Queue, int] = {}
-        self._unstored: dict[str, list[Letter]] = defaultdict(list)
+        self._unstored, self._renewing = _Unstored(recorder.ledger.commits), threading.Lock()
         self._dropping: set[str] = set()
-        self._changed, self._abandon_at, self._tidying = True, 0.0, threading.Lock()
+        self._changed, self._tidying = True, threading.Lock()
+        for event in recorder.ledger.unsaved_events:
+            self._hold(event)
+        recorder.ledger.on_unsaved.append(self._hold)
 
     def area_of(self, point: str) -> str | None:
         known = self._recorder.board.plan.settings.points.get(point)
@@ -44,9 +57,11 @@ class Outbox:
     def write(self, connection: Connection, batch: Batch) -> None:
         """One of the ledger's writers."""
         settings, rows = self._recorder.board.plan.settings, list[dict[str, Any]]()
+        sent = self._in_memory().sent
         for event in batch.events:
             if names := self._owed(event):
-                rows += _rows(names, event.time, messages.of_alarm(event, settings.site), is_alarm=True)
+                body = messages.of_alarm(event, settings.site)
+                rows += _rows([n for n in names if (n, body["id"]) not in sent], event.time, body, is_alarm=True)
         takers = {n: o for n, o in settings.outputs.items() if isinstance(o, Reporting) and o.enabled and o.results}
         for record in batch.records if takers else ():
             place = self._recorder.board.place_of(Cause.INSPECTION, record.point)
@@ -54,26 +69,24 @@ class Outbox:
                 rows += _rows(names, record.time, messages.of_result(record, settings.site, place.held), is_alarm=False)
         stored.add_letters(connection, rows)
 
-    def hear(self, event: AlarmEvent | None) -> None:
-        """That the database is away cannot be queued in it, so that one alarm goes from memory."""
+    def note_change(self) -> None:
+        """The queues may have grown, so the next `tidy` counts them."""
         self._changed = True
-        if event and event.calls and (event.alarm.cause, *event.alarm.subjects) == (Cause.SYSTEM, STORE):
-            body = messages.of_alarm(event, self._recorder.board.plan.settings.site)
-            for name in self._owed(event) if self._recorder.ledger.problem else ():
-                self._unstored[name] = [Letter(None, event.time, body)]
 
     def waiting(self, output: str, most: int) -> list[Letter]:
-        queues = {queue: self._delivered.get(queue, 0) for queue in ((output, True), (output, False))}
-        if self._unstored.get(output) and self._recorder.ledger.problem:
-            return self._unstored[output]
+        """Stored alarm steps come before those in memory, as they are older; results come last."""
+        held = list(self._in_memory().letters.get(output, {}).copy().values())[:most]
+        queues = [(output, True)] if held else [(output, True), (output, False)]
         with suppress(StoreError):  # which has its own alarm
-            return stored.read_letters(self._store, queues, most)
-        return []
+            return stored.read_letters(self._store, {q: self._delivered.get(q, 0) for q in queues}, most) or held
+        return held
 
     def delivered(self, output: str, letter: Letter) -> None:
         """It is deleted at the next `tidy`. A site that is killed before then sends it again."""
         if letter.sequence is None:
-            self._unstored.pop(output, None)
+            unstored = self._in_memory()
+            if unstored.letters.get(output, {}).pop(letter.body["id"], None):
+                unstored.sent.add((output, letter.body["id"]))
         else:
             self._delivered[output, letter.is_alarm] = letter.sequence
             self._changed = True
@@ -82,13 +95,9 @@ class Outbox:
         """Delete what has been delivered, and the results for which there is no room; count the rest."""
         with self._tidying, suppress(StoreError):
             outputs = self._recorder.board.plan.settings.outputs
-            abandoned = self.backlogs.keys() - outputs.keys() and time.monotonic() >= self._abandon_at
-            if not (self._changed or abandoned) or self._recorder.ledger.problem:
+            if not self._changed or self._recorder.ledger.problem:
                 return
             self._changed = False
-            if abandoned:
-                self._abandon_at = time.monotonic() + SECONDS["h"]
-                stored.delete_abandoned(self._store, list(outputs), time.time() - ABANDONED_S)
             if done := dict(self._delivered.copy().items() - self._deleted.items()):
                 stored.delete_through(self._store, done)
                 self._deleted |= done
@@ -104,6 +113,18 @@ class Outbox:
             self.backlogs = Counter(
                 {name: counts.get((name, True), 0) + counts.get((name, False), 0) for name, _ in counts}
             )
+
+    def _hold(self, event: AlarmEvent) -> None:
+        body = messages.of_alarm(event, self._recorder.board.plan.settings.site)
+        for name in self._owed(event):
+            self._in_memory().letters.setdefault(name, {})[body["id"]] = Letter(None, event.time, body)
+
+    def _in_memory(self) -> _Unstored:
+        """Once the ledger has committed, what was still in memory is in the database's queues."""
+        with self._renewing:
+            if self._unstored.commits != (commits := self._recorder.ledger.commits):
+                self._unstored = _Unstored(commits)
+            return self._unstored
 
     def _owed(self, event: AlarmEvent) -> list[str]:
         return [

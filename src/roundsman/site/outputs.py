@@ -132,7 +132,7 @@ class Outputs:
                 self._thread.start()
             self._wake.set()
         elif self._jobs and isinstance(event, Record | AlarmEvent):
-            self._outbox.hear(event if isinstance(event, AlarmEvent) else None)
+            self._outbox.note_change()
             area_of = self._outbox.area_of
             for job in self._jobs.values():
                 if job.runner and job.rules is not SOURCE_RULES and job.rules.follows(event, area_of):

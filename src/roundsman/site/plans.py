@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from roundsman.errors import RoundsmanError
 from roundsman.geometry import Layout
 from roundsman.inspections import load
+from roundsman.inspections.gauge.units import standard
 from roundsman.inspections.model import Model
 from roundsman.site.fixture import EmptyPicture
 from roundsman.site.judges import open_judge
+from roundsman.site.judges.judge import Judge
+from roundsman.site.judges.unloaded import UnloadedJudge
+from roundsman.site.known_kinds import UNKNOWN_KIND, read_known_kinds
 from roundsman.site.linechecks import valueless_sources
 from roundsman.site.output_checks import unready_outputs
 from roundsman.site.rules import check_rule
@@ -51,6 +58,12 @@ class PointPlan:
     layout: Layout
     zones: tuple[str, ...]  # of all its models
     empty: tuple[EmptyPicture, ...] = ()
+    problem: str | None = None  # why its models cannot be used. It then has none, and is unknown
+
+    def open_judge(self, by_version: Callable[[str], Model], state: Any = None) -> Judge:
+        if self.problem:
+            return UnloadedJudge(self.settings, self.kind, self.problem)
+        return open_judge(self.settings, self.models(by_version), state)
 
     def models(self, by_version: Callable[[str], Model]) -> dict[str | None, tuple[str, Model]]:
         return {part_type: (version, by_version(version)) for part_type, version in self.versions.items()}
@@ -92,6 +105,7 @@ class ModelShelf:
     def __init__(self) -> None:
         self._files: dict[Path, ModelFile] = {}
         self.stamps: dict[Path, Stamp] = {}  # of every file asked for, loadable or not
+        self.excused: set[Path] = set()  # files that were unusable when the site started, and have been ever since
 
     def open(self, path: Path) -> ModelFile:
         stamp = self.stamps[path] = stamp_of(path)
@@ -103,40 +117,90 @@ class ModelShelf:
             self._files[path] = ModelFile(path, stamp, version, twin)
         return self._files[path]
 
+    @contextmanager
+    def excusing(self, path: Path, failures: list[str], *, starting: bool) -> Iterator[None]:
+        """If the file is excused, the block's error is added to `failures`; otherwise it is raised."""
+        stamp = stamp_of(path)
+        try:
+            yield
+        except RoundsmanError as error:
+            if not (starting or path in self.excused):
+                raise
+            self.excused.add(path)
+            self.stamps[path] = stamp
+            failures.append(str(error))
+        else:
+            self.excused.discard(path)
+
     def keep_only(self, paths: set[Path]) -> None:
         self._files = {path: file for path, file in self._files.items() if path in paths}
-        self.stamps = {path: stamp for path, stamp in self.stamps.items() if path in paths}
+        self.stamps = {path: stamp for path, stamp in self.stamps.items() if path in paths or path in self.excused}
 
 
 def model_path(folder: Path, typed: str) -> Path:
     return folder / typed.replace("\\", "/")
 
 
-def plan_site(folder: Path, text: str, shelf: ModelShelf | None = None) -> SitePlan:
-    """Raises, with every problem and its place, unless the whole site can run."""
+def units_read(models: Iterable[Model], zone: str | None = None) -> set[str]:
+    """Of the gauges among these models, where a dial names one."""
+    dials = (dial for model in models for dial in getattr(model, "dials", ()) if zone in (None, dial.zone))
+    return {standard(dial.scale.unit) for dial in dials if dial.scale.unit}
+
+
+def _check_unit(point: Point, models: Iterable[Model]) -> None:
+    read = {"°C"} if point.kind == "thermal" else units_read(models, point.alarm.zone)
+    if point.alarm.unit and (others := read - {standard(point.alarm.unit)}):
+        raise RoundsmanError(
+            f"its limits are in {point.alarm.unit}, and it reads {' and '.join(sorted(others))}; "
+            "change `unit` and the limits to match"
+        )
+
+
+def plan_site(folder: Path, text: str, shelf: ModelShelf | None = None, *, starting: bool = False) -> SitePlan:
+    """Raises, with every problem and its place, unless the whole site can run.
+
+    A site that is `starting` has no earlier plan to run on with, so a missing or damaged file stops only its own point.
+    """
     settings, shelf = parse_settings(folder, text), shelf or ModelShelf()
     problems: list[Problem] = list(unset_variables(settings)) or list(unready_outputs(folder, settings))
     points: dict[str, PointPlan] = {}
     models: dict[str, ModelFile] = {}
+    failures: dict[str, list[str]] = defaultdict(list)
     for name, point in settings.points.items():
         key: tuple[str, ...] = ("model" if point.model else "models",)
+        files, empty = dict[str | None, ModelFile](), list[EmptyPicture]()
         try:
-            files = {part: shelf.open(model_path(folder, typed)) for part, typed in point.model_paths.items()}
+            for part, typed in point.model_paths.items():
+                with shelf.excusing(path := model_path(folder, typed), failures[name], starting=starting):
+                    files[part] = shelf.open(path)
+            if failures[name]:
+                continue
             key = ()
             judge = open_judge(point, {part: (file.version, file.model) for part, file in files.items()})
             key = ("alarm",)
             check_rule(point.alarm, judge)
-            key, taught = ("empty",), [file.model for file in files.values()]
-            empty = tuple(EmptyPicture.read(model_path(folder, typed), taught) for typed in point.empty)
+            _check_unit(point, [file.model for file in files.values()])
+            key = ("empty",)
+            for typed in point.empty:
+                with shelf.excusing(path := model_path(folder, typed), failures[name], starting=starting):
+                    empty.append(EmptyPicture.read(path, [file.model for file in files.values()]))
         except RoundsmanError as error:
             problems.append((("points", name, *key), str(error)))
             continue
-        versions = {part: file.version for part, file in files.items()}
-        points[name] = PointPlan(name, point, judge.kind, versions, judge.layout(None), judge.zones, empty)
-        models |= {file.version: file for file in files.values()}
+        if not failures[name]:
+            versions = {part: file.version for part, file in files.items()}
+            points[name] = PointPlan(name, point, judge.kind, versions, judge.layout(None), judge.zones, tuple(empty))
+            models |= {file.version: file for file in files.values()}
     problems += valueless_sources(settings, {name: plan.kind for name, plan in points.items()})
     if problems:
         raise SettingsError(folder / FILE_NAME, text, problems)
+    if len(points) < len(settings.points):
+        known = read_known_kinds(folder)
+        for name in settings.points.keys() - points.keys():
+            point, (kind, zones) = settings.points[name], known.get(name, (UNKNOWN_KIND, ()))
+            problem = failures[name][0].removeprefix(f"{folder}{os.sep}")
+            points[name] = PointPlan(name, point, point.kind or kind, {}, Layout(), zones, problem=problem)
+        points = {name: points[name] for name in settings.points}
     watched = defaultdict(list)
     for plan in points.values():
         if plan.settings.enabled:

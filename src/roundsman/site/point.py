@@ -21,7 +21,6 @@ from roundsman.result import Result, Verdict
 from roundsman.site import pictures
 from roundsman.site.drift import Drift
 from roundsman.site.fixture import Fixture, shows_a_part
-from roundsman.site.judges import open_judge
 from roundsman.site.judges.judge import Judged, Occasion
 from roundsman.site.latch import Condition, Latch
 from roundsman.site.plans import PointPlan
@@ -63,10 +62,11 @@ class PointWatcher:
         self.name, self.settings, self.judges_parts = plan.name, plan.settings, plan.kind in PART_KINDS
         self.workpiece = Workpiece(*memory.get("workpiece", ()))
         self._camera, self._stored = camera, dict(memory)
-        self._judge = open_judge(plan.settings, plan.models(models), memory.get("judge"))
+        self._judge = plan.open_judge(models, memory.get("judge"))
+        self._problem = plan.problem  # with its model, which no waiting will mend
         self._rule = Rule(plan.settings.alarm, self._judge, memory.get("rule"), memory.get("recent"))
         self._failed_at: float = memory.get("failed_at", -inf)  # the latest that a caller gave a frame that failed
-        self._blind = Latch(camera.alarm_after, 0.0, memory.get("blind"))
+        self._blind = Latch(0.0 if plan.problem else camera.alarm_after, 0.0, memory.get("blind"))
         # Another camera, preset or model makes the learnt view worthless.
         taught = repr((camera.shown_url, plan.settings.preset, sorted(plan.versions.values()), plan.layout))
         self._view_of = hashlib.sha256(taught.encode()).hexdigest()[:16]
@@ -77,7 +77,7 @@ class PointWatcher:
             own_view_check=self._judge.own_view_check,
         )
         self._sight: Sight | None = None
-        if plan.settings.preset and plan.settings.is_taught:
+        if plan.settings.preset and plan.settings.is_taught and not plan.problem:
             self._sight_of = f"{camera.shown_url} {plan.settings.preset}"
             learnt = sight["state"] if (sight := memory.get("sight")) and sight["of"] == self._sight_of else None
             taught_by = [model for _, model in plan.models(models).values()]
@@ -164,7 +164,10 @@ class PointWatcher:
 
     def idle(self, now: Moment) -> Report:
         """Nothing was to be inspected, and the camera answers."""
-        if self._awaits_camera:
+        if self._problem and (self._fault or not self.is_blind):
+            self._note_sight(None, self._problem, now)
+            return self._report(Record(0, self.name, now.wall, Result.unknown(self._problem), counted=False), dict)
+        if self._awaits_camera and not self._problem:
             self._note_sight(None, None, now)
         return self._report(None, dict)
 
@@ -182,6 +185,8 @@ class PointWatcher:
             "sight": {"of": self._sight_of, "state": self._sight.state} if self._sight and self._sight.state else None,
             "drift": self._drift.state,
         }
+        if self._problem:  # what it has learnt is kept for its model's return, which then ends the blindness
+            parts = {"blind": self._blind.state, "awaits_camera": True}
         changed = {part: value for part, value in parts.items() if value != self._stored.get(part)}
         if self._workpiece_moved_on:  # otherwise it is the site that keeps the workpiece
             changed["workpiece"], self._workpiece_moved_on = list(self.workpiece), False

@@ -46,13 +46,15 @@ class Recorder:
 
     def __init__(self, store: Store, plan: SitePlan, events: Events, clock: Clock) -> None:
         self._store, self._events, self.clock, now = store, events, clock, clock.monotonic()
-        self.ledger, self.meters = Ledger(store), Meters()
+        self.ledger, self.meters = Ledger(store, clock), Meters()
         self.signals: dict[str, Signal] = {}  # with times on the monotonic clock
         self._steps, self._latest = ClockSteps(clock, self.ledger.memory), LatestResults(store, self.ledger.memory)
         with store.read() as connection:
             self.suppressions = Suppressions(self._steps.permits(connection), now)
             self.board = Board(plan, self.suppressions)
             self._book = AlarmBook(open_alarms(connection), last_alarm_id(connection), self.board.place_of)
+        for event in self.ledger.unsaved_events:  # the last run's, which its database would not take
+            self._book.enter(event.alarm)
         for name in plan.points:
             latest = self._latest.read(name)
             age_s = abs(clock.now() - latest.time) if latest else inf

@@ -132,6 +132,8 @@ class AlarmRule(Section):
     """It calls again each time the value is this much further past its limit."""
     deadband: float = Field(0.0, ge=0)
     """How far back inside a limit a value must come."""
+    unit: Words | None = None
+    """What the limits are in. A model that reads another unit is refused."""
     rate: float | None = Field(None, gt=0)
     """The most that a value may change, up or down, within `per`."""
     per: Duration = Field(60.0, gt=0)

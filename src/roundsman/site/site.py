@@ -20,6 +20,7 @@ from roundsman.site.crew import LocalCrew
 from roundsman.site.desk import AlarmDesk
 from roundsman.site.events import Events
 from roundsman.site.housekeeping import Housekeeper
+from roundsman.site.known_kinds import write_known_kinds
 from roundsman.site.latch import Condition
 from roundsman.site.machines import CLOCKS
 from roundsman.site.outputs import Outputs
@@ -54,7 +55,7 @@ class Site:
         with ExitStack() as stack:
             self._stamp, text = stamp_of(self.folder / FILE_NAME), read_text(self.folder)
             stack.enter_context(hold_site(self.folder))
-            plan = plan_site(self.folder, text, self._shelf)
+            plan = plan_site(self.folder, text, self._shelf, starting=True)
             self.store = Store(self.folder, plan.settings.storage)
             stack.callback(self.store.close)
             self.store.hold()
@@ -65,6 +66,7 @@ class Site:
             self.points = Points(self.recorder, self.crew, self.events)
             self.outputs = Outputs(self)  # they listen before the first round is recorded, and until after the last
             stack.callback(self.outputs.stop)
+            stack.callback(self.recorder.ledger.close)
             self.recorder.start()
             stack.callback(self.recorder.stop)
             stack.callback(self.crew.close)
@@ -155,6 +157,7 @@ class Site:
             self.crew.start(plan.cameras[name]) if name in plan.cameras else self.crew.stop(name)
         typed = (path for point in plan.settings.points.values() for path in point.model_paths.values())
         self._shelf.keep_only({model_path(self.folder, path) for path in typed})
+        write_known_kinds(self.folder, {name: (point.kind, point.zones) for name, point in plan.points.items()})
         self._report(None)
 
     def _report(self, problem: str | None) -> None:

@@ -21,6 +21,7 @@ from roundsman.errors import NotFoundError, RoundsmanError
 from roundsman.limits import MAX_NAME_LENGTH
 from roundsman.site.store import Store, StoreError
 from roundsman.site.store.alarms import Entry, write_events
+from roundsman.site.store.database import AnyRow
 from roundsman.site.store.tables import tokens, users
 
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
@@ -83,6 +84,7 @@ class Users:
         self._checking = threading.Lock()  # a hash takes 64 MB, and guesses must queue to be counted
         self._failures: dict[tuple[str, str], tuple[int, float]] = {}
         self._known: dict[str, tuple[Identity, float]] = {}
+        self._unstored: dict[str, tuple[AnyRow, float]] = {}  # sessions by digest: the user's row, and when it ends
 
     def listed(self) -> list[Identity]:
         with self._store.read() as connection:
@@ -124,7 +126,14 @@ class Users:
                 count, _ = self._failures.pop(key, (0, 0.0))
                 if row is None:
                     self._failures[key] = count + 1, self._clock()
-        return None if row is None else self.create_token(name, Role(row.role), "session", SESSION_S, user=name)
+        if row is None:
+            return None
+        try:
+            return self.create_token(name, Role(row.role), "session", SESSION_S, user=name)
+        except StoreError:  # on a full disk people must still see the alarms. This session ends with the process
+            token = _new_token()
+            self._unstored[_digest(token)] = row, self._clock() + SESSION_S
+            return token
 
     def create_token(
         self,
@@ -137,7 +146,7 @@ class Users:
         by: str | None = None,
     ) -> str:
         """Only its digest is stored, so it cannot be shown again."""
-        token, now = f"rm_{secrets.token_urlsafe(32)}", self._clock()
+        token, now = _new_token(), self._clock()
         row = {"digest": _digest(token), "kind": kind, "name": _checked(name), "role": role, "user": user}
         with self._store.write() as connection:
             connection.execute(
@@ -155,6 +164,10 @@ class Users:
                 query = select(tokens).where(tokens.c.digest == digest, tokens.c.kind != "link")
                 if row := connection.execute(query).first():
                     known = Identity(row.name, Role(row.role)), row.expires_at or math.inf
+                elif digest in self._unstored:
+                    user, ends = self._unstored[digest]
+                    if connection.execute(select(users).filter_by(name=user.name)).first() == user:
+                        known = Identity(user.name, Role(user.role)), ends
             if known and row and row.kind == "session" and 0 < known[1] - self._clock() < SESSION_S - RENEW_AFTER_S:
                 with self._store.write() as connection:
                     connection.execute(update(tokens).filter_by(id=row.id).values(expires_at=self._clock() + SESSION_S))
@@ -177,14 +190,16 @@ class Users:
         return Identity(row.name, Role(row.role)) if row and (row.expires_at or math.inf) > self._clock() else None
 
     def log_out(self, token: str) -> None:
-        with self._store.write() as connection:
-            connection.execute(delete(tokens).where(tokens.c.digest == _digest(token), tokens.c.kind == "session"))
+        if self._unstored.pop(_digest(token), None) is None:
+            with self._store.write() as connection:
+                connection.execute(delete(tokens).filter_by(digest=_digest(token), kind="session"))
         self._known.pop(_digest(token), None)
 
     def tokens(self) -> list[Token]:
         with self._store.read() as connection:
             rows = connection.execute(select(tokens).where(tokens.c.kind == "api").order_by(tokens.c.id))
-            return [Token(row.id, row.name, Role(row.role), row.created_at, row.expires_at) for row in rows]
+            every = [Token(row.id, row.name, Role(row.role), row.created_at, row.expires_at) for row in rows]
+        return [token for token in every if (token.expires_at or math.inf) > self._clock()]
 
     def revoke(self, token_id: int, by: str) -> None:
         with self._store.write() as connection:
@@ -230,7 +245,7 @@ class Users:
         for key in keys:
             count, then = self._failures.get(key, (0, 0.0))
             wait_s = then + min(2.0 ** min(count - FREE_TRIES + 1, 20), LONGEST_WAIT_S[key[0]]) - now
-            if count >= FREE_TRIES and wait_s > 0:
+            if count >= FREE_TRIES and wait_s > 0 and then <= now:  # a clock that is set back must lock nobody out
                 raise ThrottledError(wait_s)
 
 
@@ -238,6 +253,10 @@ def _checked(name: str) -> str:
     if not 0 < len(name.strip()) <= MAX_NAME_LENGTH or not name.isprintable():
         raise RoundsmanError(f"a name has from 1 to {MAX_NAME_LENGTH} printable characters")
     return name.strip()
+
+
+def _new_token() -> str:
+    return f"rm_{secrets.token_urlsafe(32)}"
 
 
 def _digest(token: str) -> str:

@@ -34,9 +34,9 @@ class Kept:
     alarm_id: int | None = None
 
 
-def write_files(store: Store, kept: Sequence[Kept]) -> list[dict[str, Any]]:
-    """Returns the rows of those that were written. A result or an alarm is stored even if its picture cannot be."""
-    rows = []
+def write_files(store: Store, kept: Sequence[Kept], *, logs: bool = True) -> tuple[list[dict[str, Any]], list[Kept]]:
+    """Returns the rows of those that were written, and those that were not. Their result or alarm is stored anyway."""
+    rows, unwritten = [], []
     for each in kept:
         stem = f"alarm-{each.alarm_id}-{int(each.time * 1000)}-{each.view}" if each.alarm_id else f"{each.result_id}"
         path = f"{clock.strftime('%Y-%m-%d', clock.gmtime(each.time))}/{stem}{suffix_of(each.data)}"
@@ -44,11 +44,13 @@ def write_files(store: Store, kept: Sequence[Kept]) -> list[dict[str, Any]]:
             with replacing(store.pictures / path) as file:
                 file.write(each.data)
         except RoundsmanError as error:
-            log.error("%s", error)
+            if logs:
+                log.error("%s", error)
+            unwritten.append(each)
             continue
         row = vars(each) | {"path": path, "bytes": len(each.data)}
         rows.append({column.name: row[column.name] for column in pictures.c})
-    return rows
+    return rows, unwritten
 
 
 def evidence_of(store: Store, alarm_id: int) -> dict[str, Path]:
@@ -84,6 +86,14 @@ def kept_between(store: Store, search: Search, limit: int) -> list[int]:
         verdicts = [search.verdict] if search.verdict else Verdict
         rows = [tuple(row) for each in verdicts for row in connection.execute(query.where(pictures.c.verdict == each))]
     return list(dict.fromkeys(result_id for _, result_id in sorted(rows, reverse=True)))[:limit]
+
+
+def missing_evidence(store: Store) -> list[int]:
+    """The alarms whose evidence has a row and no file."""
+    query = select(pictures.c.alarm_id, pictures.c.path).where(pictures.c.alarm_id.is_not(None))
+    with store.read() as connection:
+        rows = connection.execute(query).all()
+    return sorted({row.alarm_id for row in rows if not (store.pictures / row.path).is_file()})
 
 
 def last_good(store: Store, point: str) -> bytes | None:

@@ -1,20 +1,31 @@
 """Deleting what is old, and making room. An open alarm keeps its latest evidence; only `data/pictures` loses files."""
 
+import logging
 import math
 import shutil
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import delete, exists, func, select
 
+from roundsman.files import discard_abandoned
+from roundsman.settings import SECONDS
 from roundsman.site.settings import Storage
+from roundsman.site.store.aging import AgeClock
+from roundsman.site.store.alarms import Entry, write_events
 from roundsman.site.store.coils import delete_coils
-from roundsman.site.store.database import Store
+from roundsman.site.store.database import RESERVE, AnyRow, Store
+from roundsman.site.store.spill import SpillFile
 from roundsman.site.store.tables import alarms, journal, permits, pictures, results, summaries, tokens
 from roundsman.site.store.trends import HOUR_S, MINUTE_S, last_summarised
 
+log = logging.getLogger(__name__)
+
 PICTURES_AT_ONCE, ROWS_AT_ONCE = 200, 5000  # so that an alarm never waits long for the database
-RESERVE, RESERVE_BYTES = "reserve", 2**24
+KEEP_EXPIRED_TOKENS_S = 30 * SECONDS["d"]  # they let nobody in, unless it was the clock that was wrong
+RESERVE_BYTES = 2**24
 LEAST_FREE_BYTES = 2**26  # below this, only alarms are stored
 
 _IS_ROUTINE = pictures.c.alarm_id.is_(None)
@@ -27,6 +38,23 @@ _IS_SUPERSEDED = pictures.c.alarm_id.is_not(None) & exists().where(
 )
 
 
+@dataclass
+class Deleted:
+    """What went before its time, to make room. Evidence is not counted here: it is in the journal at once."""
+
+    pictures_for_quota: int = 0
+    pictures_for_min_free: int = 0
+    results: int = 0
+
+    def __str__(self) -> str:
+        counts = {
+            f"{self.pictures_for_quota} routine pictures, for the quota": self.pictures_for_quota,
+            f"{self.pictures_for_min_free} routine pictures, for min_free": self.pictures_for_min_free,
+            f"{self.results} results, for the quota": self.results,
+        }
+        return "; ".join(words for words, count in counts.items() if count)
+
+
 def free_bytes(store: Store) -> int:
     return shutil.disk_usage(store.data).free
 
@@ -37,13 +65,13 @@ def used_bytes(store: Store) -> int:
     return in_pictures + store.size_bytes()
 
 
-def delete_old(store: Store, storage: Storage, now: float) -> None:
-    while _delete_pictures(store, _IS_ROUTINE & (pictures.c.time < now - storage.keep_pictures)):
+def delete_old(store: Store, storage: Storage, ages: AgeClock) -> None:
+    while _delete_pictures(store, _IS_ROUTINE & (pictures.c.time < ages.cutoff(storage.keep_pictures))):
         pass
-    while _delete_results(store, results.c.time < now - storage.keep_results):
+    results_before, before = ages.cutoff(storage.keep_results), ages.cutoff(storage.keep_alarms)
+    while _delete_results(store, results_before, ages.seen):
         pass
-    delete_coils(store, now - storage.keep_results)
-    before = now - storage.keep_alarms
+    delete_coils(store, results_before)
     with store.read() as connection:
         newest = connection.scalar(select(func.max(alarms.c.id))) or 0  # it stays, so that no number is given twice
     ended = select(alarms.c.id).where(alarms.c.closed_at < before, alarms.c.id < newest)
@@ -52,36 +80,36 @@ def delete_old(store: Store, storage: Storage, now: float) -> None:
     with store.write() as connection:
         connection.execute(delete(journal).where(journal.c.alarm_id.in_(ended)))
         connection.execute(delete(journal).where(journal.c.time < before, journal.c.alarm_id.is_(None)))
-        connection.execute(delete(alarms).where(alarms.c.id.in_(ended)))
+        count = connection.execute(delete(alarms).where(alarms.c.id.in_(ended))).rowcount
         connection.execute(delete(permits).where(permits.c.end < before))
-        connection.execute(delete(tokens).where(tokens.c.expires_at < now))
-    _delete_summaries(store, MINUTE_S, now - storage.keep_results)
-    _delete_summaries(store, HOUR_S, now - max(storage.keep_alarms, storage.keep_results))
+        connection.execute(delete(tokens).where(tokens.c.expires_at < ages.cutoff(KEEP_EXPIRED_TOKENS_S)))
+    if count:
+        log.info("Deleted %d closed alarms that were older than keep_alarms, with their evidence", count)
+    _delete_summaries(store, MINUTE_S, results_before)
+    _delete_summaries(store, HOUR_S, min(before, results_before))
     store.give_back_space()
 
 
-def make_room(store: Store, storage: Storage) -> str | None:
-    """Delete the least valuable first. Returns what is still wrong, if anything.
+def make_room(store: Store, storage: Storage, deleted: Deleted, now: float) -> str | None:
+    """Delete the least valuable first, and add that to `deleted`. Returns what is still wrong, if anything.
 
-    Results go only for the quota: they are small, and it may be another program that is filling the disk.
+    Only routine pictures go for `min_free`: it may be another program that is filling the disk, and only for a moment.
     """
     over = used_bytes(store) - storage.quota
-
-    def short() -> int:
-        return max(over, storage.min_free - free_bytes(store))
-
-    for which in (_IS_ROUTINE, _IS_SUPERSEDED):
-        while short() > 0 and (freed := _delete_pictures(store, which, short())):
-            over -= freed
+    while over > 0 and (gone := _delete_pictures(store, _IS_ROUTINE, over)):
+        over, deleted.pictures_for_quota = over - _bytes(gone), deleted.pictures_for_quota + len(gone)
+    while (short := storage.min_free - free_bytes(store)) > 0 and (gone := _delete_pictures(store, _IS_ROUTINE, short)):
+        over, deleted.pictures_for_min_free = over - _bytes(gone), deleted.pictures_for_min_free + len(gone)
+    over = _delete_evidence(store, _IS_SUPERSEDED, "earlier pictures", over, now)
     # Results are not given up for evidence that takes more room than they do, nor the other way round.
-    while over > 0 and store.size_bytes() > storage.quota / 2 and _delete_results(store):
+    while over > 0 and store.size_bytes() > storage.quota / 2 and (count := _delete_results(store)):
+        deleted.results += count
         with store.read() as connection:
             oldest = connection.scalar(select(results.c.time).order_by(results.c.id).limit(1))
-        delete_coils(store, math.inf if oldest is None else oldest)
+        delete_coils(store, math.inf if oldest is None else min(oldest, now))
         store.give_back_space()
         over = used_bytes(store) - storage.quota
-    while short() > 0 and (freed := _delete_pictures(store, _OF_CLOSED_ALARM, short())):
-        over -= freed
+    over = _delete_evidence(store, _OF_CLOSED_ALARM, "the pictures", over, now)
     if (free := free_bytes(store)) < storage.min_free:
         return f"the disk has {free / 1e6:,.0f} MB free, and nothing more can be deleted; routine pictures are not kept"
     return "the store is over its quota, and nothing more can be deleted" if over > 0 else None
@@ -96,33 +124,62 @@ def keep_reserve(store: Store) -> bool:
             return False
         if not path.exists() and free_bytes(store) > LEAST_FREE_BYTES + 2 * RESERVE_BYTES:
             path.write_bytes(bytes(RESERVE_BYTES))
+            SpillFile(store.data).allocate()
     return True
 
 
-def _delete_pictures(store: Store, which: Any, enough_bytes: int | None = None) -> int:
+def _delete_evidence(store: Store, which: Any, called: str, over: int, now: float) -> int:
+    """Until the quota is kept, with a line in the journal. Returns by how many bytes the store is still over it."""
+
+    def entry(gone: Sequence[AnyRow]) -> Entry:
+        numbers = ", ".join(f"#{number}" for number in sorted({row.alarm_id for row in gone}))
+        log.warning("Deleted %s of alarms %s, to keep within the quota", called, numbers)
+        return Entry(now, "evidence deleted", note=f"{called} of alarms {numbers}, for the quota")
+
+    while over > 0 and (gone := _delete_pictures(store, which, over, entry)):
+        over -= _bytes(gone)
+    return over
+
+
+def _delete_pictures(
+    store: Store,
+    which: Any,
+    enough_bytes: float = math.inf,
+    entry: Callable[[Sequence[AnyRow]], Entry] | None = None,
+) -> list[AnyRow]:
     """The oldest go first, files before rows: on a full disk the rows cannot go until the files have."""
-    query = select(pictures.c.path, pictures.c.bytes).where(which).order_by(pictures.c.time).limit(PICTURES_AT_ONCE)
+    query = select(pictures.c.path, pictures.c.bytes, pictures.c.alarm_id).where(which).order_by(pictures.c.time)
     with store.read() as connection:
-        rows = connection.execute(query).all()
-    gone, freed = [], 0
+        rows = connection.execute(query.limit(PICTURES_AT_ONCE)).all()
+    gone = []
     for row in rows:
-        if enough_bytes is not None and freed >= enough_bytes:
+        if enough_bytes <= 0:
             break
         (store.pictures / row.path).unlink(missing_ok=True)
-        gone.append(row.path)
-        freed += row.bytes
+        gone.append(row)
+        enough_bytes -= row.bytes
     if gone:
         with store.write() as connection:
-            connection.execute(delete(pictures).where(pictures.c.path.in_(gone)))
-    return freed
+            connection.execute(delete(pictures).where(pictures.c.path.in_([row.path for row in gone])))
+            write_events(connection, (), [entry(gone)] if entry else [])
+    return gone
 
 
-def _delete_results(store: Store, *which: Any) -> int:
-    """Among the oldest, and only those that the summaries hold."""
+def _bytes(rows: Sequence[AnyRow]) -> int:
+    return sum(row.bytes for row in rows)
+
+
+def _delete_results(store: Store, before: float = math.inf, now: float = math.inf) -> int:
+    """Among the first that were stored, and only those that the summaries hold.
+
+    Results from after `now` were stored while the clock was ahead, and must not hold up those behind them.
+    """
+    with store.read() as connection:
+        first = select(results.c.id).where(results.c.time <= now).order_by(results.c.id).limit(ROWS_AT_ONCE).subquery()
+        start, end = connection.execute(select(func.min(first.c.id), func.max(first.c.id))).one()
+        ids = results.c.id.between(start or 0, min(end or 0, last_summarised(connection)))
     with store.write() as connection:
-        oldest = select(results.c.id).order_by(results.c.id).limit(ROWS_AT_ONCE).subquery()
-        last = min(connection.scalar(select(func.max(oldest.c.id))) or 0, last_summarised(connection))
-        return connection.execute(delete(results).where(results.c.id <= last, *which)).rowcount
+        return connection.execute(delete(results).where(ids, results.c.time < before)).rowcount
 
 
 def _delete_summaries(store: Store, span_s: int, before: float) -> None:
@@ -138,8 +195,6 @@ def delete_strays(store: Store, now: float) -> None:
     """Half-written files, as a kill leaves them, and empty days."""
     for day in store.pictures.glob("????-??-??"):
         with suppress(OSError):
-            for file in day.glob(".*.part"):
-                if now - file.stat().st_mtime > HOUR_S:
-                    file.unlink()
+            discard_abandoned(day)
             if now - day.stat().st_mtime > HOUR_S:
                 day.rmdir()  # which fails unless it is empty

@@ -16,6 +16,7 @@ from roundsman import inspections
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
 from roundsman.site import editing
+from roundsman.site.known_kinds import UNKNOWN_KIND
 from roundsman.site.plans import ModelFile
 from roundsman.site.store.alarms import Entry
 from roundsman.site.teaching import task
@@ -80,6 +81,8 @@ class Teacher:
         plan, typed = self._site.points.plan(point), (part_type or "").strip()
         if plan.kind == "thermal":
             raise RoundsmanError(f'the point "{point}" takes temperatures, which needs no teaching')
+        if plan.kind == UNKNOWN_KIND:
+            raise RoundsmanError(f'the point "{point}" needs its model, or a `kind` in site.toml: {plan.problem}')
         if typed and plan.settings.model:
             raise RoundsmanError(f'the point "{point}" has one model for every part, so it takes no part type')
         known = self.part_types(point)

@@ -29,7 +29,7 @@ class Health(BaseModel):
 @router.get("/healthz", responses={503: {"model": Health}})
 def get_health(site: TheSite, response: Response) -> Health:
     """Open to all, so it names no point."""
-    stalls = site.stalls()
+    stalls = site.stalls() + ["the database is damaged"] * bool(site.store.damage)
     response.status_code = 503 if stalls else 200
     return Health(status="stalled" if stalls else "ok", stalls=stalls)
 

@@ -97,3 +97,8 @@ def amount(value: float | None, unit: str | None) -> str:
 def place_of(alarm: Alarm) -> str:
     """Where to go."""
     return alarm.location if alarm.location and alarm.cause.is_of_points else ", ".join(alarm.subjects[:3])
+
+
+def of_kind(kind: str) -> str:
+    """A point whose model has never been loaded has no known kind."""
+    return KINDS.get(kind, VERDICTS[Verdict.UNKNOWN])

@@ -90,7 +90,7 @@ def _settings(visit: Visit, status: PointStatus) -> list[tuple[str, str | None]]
     ]
     every = t("Every {time}", time=visit.words.duration(status.every_s)) if status.every_s else t("For each part")
     return [
-        (t("Job"), f"{t(names.KINDS.get(status.kind, status.kind))} · {every}"),
+        (t("Job"), f"{t(names.of_kind(status.kind))} · {every}"),
         (t("Alarm limits"), ", ".join(limits)),
         (t("Camera"), status.camera),
         (t("Now running"), " · ".join(filter(None, (status.part_type, status.serial)))),

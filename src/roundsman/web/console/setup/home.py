@@ -136,7 +136,7 @@ class Points:
             parts.table(
                 (t("Point"), t("Job"), t("Location"), t("Camera"), t("State")),
                 (
-                    (partial(name, row), t(names.KINDS[row.kind]), row.location, row.camera, partial(state, row))
+                    (partial(name, row), t(names.of_kind(row.kind)), row.location, row.camera, partial(state, row))
                     for row in rows
                 ),
             )

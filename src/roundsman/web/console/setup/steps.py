@@ -47,7 +47,7 @@ def begin(visit: Visit, step: str, title: str, below: str = "", point: str | Non
     t, plan = visit.t, visit.site.points.plan(point) if point else None
     pieces.add_style()
     if plan:
-        below = " · ".join(filter(None, (t(names.KINDS[plan.kind]), plan.settings.location, below)))
+        below = " · ".join(filter(None, (t(names.of_kind(plan.kind)), plan.settings.location, below)))
     beside = parts.heading(title, below, back=(t("Set-up"), HOME))
     with parts.box("steps", "nav"):
         for number, each in enumerate(steps_of(plan.kind if plan else None), 1):
