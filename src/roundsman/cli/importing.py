@@ -25,11 +25,12 @@ def import_(
     except OSError as error:
         raise RoundsmanError(f"{file}: cannot be read: {error.strerror}") from error
     preview = import_into_folder(site, data, str(file), apply=apply)
-    rows = [("line", "outcome", "point", "camera", "")]
+    rows = [("line", "outcome", "point", "camera", "limits and times", "")]
     for line in preview.lines:
         changes = f"changes {', '.join(line.changes)}" if line.changes else None
         about = line.problem or changes or "  ".join(filter(None, (line.kind, line.address, line.location)))
-        rows.append((str(line.line), line.outcome, line.point or "", line.camera or "", about))
+        limits = ", ".join(f"{key} {words}" for key, words in line.settings.items())
+        rows.append((str(line.line), line.outcome, line.point or "", line.camera or "", limits, about))
     print(aligned(rows))
     if preview.passed_over:
         print(printable(f"Columns passed over: {', '.join(preview.passed_over)}."))

@@ -23,6 +23,16 @@ OUTCOMES: dict[Outcome, tuple[str, parts.Tone, str | None]] = {
     "new": (message("New"), "plain", "add"),
     "same": (message("Already there"), "plain", None),
 }
+SETTINGS = {
+    "limit_c": message("Above {amount}"),
+    "above": message("Above {amount}"),
+    "below": message("Below {amount}"),
+    "urgent_above": message("Urgent above {amount}"),
+    "urgent_below": message("Urgent below {amount}"),
+    "deadband": message("Deadband {amount}"),
+    "after": message("After {amount}"),
+    "every": message("Every {amount}"),
+}
 
 
 def show(visit: Visit) -> None:
@@ -54,6 +64,7 @@ def show(visit: Visit) -> None:
                 ("location, area", t("Where an alarm sends people: Building A, pump 3")),
                 ("every, after", t("Such as 10s or 2m. A bare number is seconds.")),
                 ("above, below, priority", t("The alarm's limits, and low, medium, high or critical.")),
+                ("Above (°F), Every (min)", t("A unit in a heading or a cell is converted, or its row is refused.")),
                 ("zone, preset, model", t("Optional. A zone is four fractions: 0 0.4 1 1.")),
             )
         )
@@ -77,6 +88,7 @@ def _preview(visit: Visit, data: bytes, name: str, preview: Preview) -> None:
             kind = t(names.KINDS[line.kind]) if line.kind in names.KINDS else None
             changes = t("Changes: {names}", names=", ".join(line.changes)) if line.changes else None
             parts.text(changes or " · ".join(filter(None, (kind, line.location))))
+            parts.text(" · ".join(t(SETTINGS[key], amount=words) for key, words in line.settings.items()))
             parts.text(line.address or "", "muted mono address")
 
     with parts.panel(name) as beside:
