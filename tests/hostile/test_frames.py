@@ -25,6 +25,7 @@ from roundsman.scenes.floor import FloorScene
 from roundsman.scenes.noise import mottle, photograph
 from roundsman.vision.landmarks import Landmarks
 from roundsman.vision.quality import unusable
+from roundsman.vision.visibility import BLURRED, FOGGED
 from tests.frames.test_video import write_video
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
@@ -107,6 +108,33 @@ def test_a_detector_taught_only_faulty_parts_knows_a_sound_one(tmp_path):
     assert "less sharp" in known.doubts(FAST.open(), photograph(rng, cv2.GaussianBlur(plate(), (0, 0), 1.5)))[None]
     assert "blank" in known.doubts(FAST.open(), plate() * (np.arange(200) > 100).astype(np.uint8))[None]
     assert "blank" in known.doubts(FAST.open(), rng.normal(150, 2, (200, 200)).astype(np.uint8))[None]
+
+
+def test_a_detector_doubts_only_the_zone_that_is_fogged(tmp_path):
+    model, layout = released("detect")[0], Layout.from_numbers({"left": (0, 0, 0.5, 1), "right": (0.5, 0, 1, 1)})
+    rng = np.random.default_rng(0)
+    plates = [photograph(rng, 130 + 25 * mottle(rng, 224, 224, 3)) for _ in range(9)]
+    (tmp_path / "classes.txt").write_text("spot")
+    for number, plate in enumerate(plates[1:]):
+        Image.fromarray(plate).save(tmp_path / f"{number}.png")
+        (tmp_path / f"{number}.txt").write_text("0 0.5 0.5 0.1 0.1")
+    known = Familiarity.learn(model.fast, read_box_set(tmp_path), 224, 0, layout)
+    known = replace(known, cloud=replace(known.cloud, scale=known.cloud.scale * 1000))  # as a backbone blind to fog
+    replace(model, layout=layout, familiarity=known, threshold=1.0).save(tmp_path / "m.rmodel")
+    blind, plate = roundsman.load(tmp_path / "m.rmodel"), plates[0]
+    assert blind.inspect(plate).verdict == "pass"
+    plate[:, 112:] = 0.3 * plate[:, 112:] + 133
+    result = blind.inspect(plate)
+    assert (result.reason, [zone.verdict for zone in result.zones]) == (FOGGED, ["pass", "unknown"])
+
+
+def test_a_released_detector_keeps_its_least_sharpness_also_once_stored_again():
+    pixels = photograph(np.random.default_rng(0), 130 + 25 * mottle(np.random.default_rng(0), 224, 224, 2))
+    arrays = {f"familiar/{name}": np.ones(1) for name in ("centre", "scale", "damping")}
+    known = Familiarity.restore({}, arrays | {"familiar/finish": np.array([224, 0.6, 0.001, 0.2])}, Layout())
+    for each in known, Familiarity.restore(*known.to_stored(), Layout()):
+        assert each.finish.doubts(pixels) == {}
+        assert each.finish.doubts(cv2.GaussianBlur(pixels, (0, 0), 2)) == {None: BLURRED}
 
 
 def test_a_cut_off_picture_is_known_as_that_and_a_grey_border_is_not():

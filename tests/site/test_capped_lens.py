@@ -54,8 +54,10 @@ def test_the_command_says_so(tmp_path, run):
     ("hot_frames", "blind"),
     [
         (1, lambda seed: np.random.default_rng(seed).uniform(24, 25, line(3).shape)),
+        (1, lambda seed: line(3, seed)[::-1, ::-1]),
+        (5, lambda seed: line(3, seed)[::-1, ::-1]),
     ],
-    ids=["capped"],
+    ids=["capped", "turned away at once", "turned away"],
 )
 def test_an_alarm_from_a_point_s_first_frame_stands_until_its_target_is_seen_cool(tmp_path, cameras, hot_frames, blind):
     mast = cameras.add("mast", [line(178)])

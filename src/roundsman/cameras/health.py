@@ -10,7 +10,7 @@ from roundsman.cameras.camera import Shot
 from roundsman.frames import Frame
 from roundsman.vision.quality import unusable
 from roundsman.vision.signature import Glance
-from roundsman.vision.view_change import LOST, Change, UsualView
+from roundsman.vision.view_change import LOST, Change, UsualView, shows_view_of
 
 STATE_VERSION = 1
 LEARNING_FRAMES = 5
@@ -34,6 +34,7 @@ class ViewHealth:
         self.state: Mapping[str, Any] = state if state and state.get("version") == STATE_VERSION else {}
         self._usual = UsualView.from_json(self.state["view"]) if "view" in self.state else None
         self._learning: list[Glance] = []
+        self._failed: Glance | None = None  # the last thermal frame that did, until the view is learnt
         self._looked = -float("inf")
         self._same = (-1, 0.0, 0)  # the pixels' checksum, since when, and for how many frames
         self._last: Glance | None = None
@@ -42,7 +43,7 @@ class ViewHealth:
     def check(self, shot: Shot, frame: Frame) -> str | None:
         """Why this frame must be unknown, or None."""
         frozen = self._frozen(shot, frame)
-        return _empty(frame) or frozen or self._reshaped(shot, frame) or self._changed(frame)
+        return _empty(frame) or frozen or self._reshaped(shot, frame) or self._changed(shot, frame)
 
     def doubt(self, frame: Frame) -> str | None:
         """Why finding nothing in this frame is no pass, though it was sound enough to be judged."""
@@ -60,6 +61,7 @@ class ViewHealth:
         self._flowing_passed += self._flowing > 0
         if usual is None:
             self._learning.append(Glance.at(frame))
+            self._failed = Glance.at(frame) if failed and frame.thermal else self._failed
             if len(self._learning) >= LEARNING_FRAMES:
                 usual, self._learning = UsualView.learn(self._learning, of_parts=self._sees_parts(frame)), []
         elif self._flowing_passed >= FLOWING_FRAMES[1] and usual.looks:
@@ -97,9 +99,11 @@ class ViewHealth:
             return None
         return f"the picture has changed shape, from {width} x {height} to {frame.width} x {frame.height}"
 
-    def _changed(self, frame: Frame) -> str | None:
+    def _changed(self, shot: Shot, frame: Frame) -> str | None:
         if self._usual is None:
-            return None
+            # Files may be anybody's photos, each of another thing.
+            stayed = self._failed is None or shot.may_have_waited or shows_view_of(self._failed, Glance.at(frame))
+            return None if stayed else Change.OTHER.value
         last, glance = self._last, Glance.at(frame)
         self._last, change = glance, self._usual.change_in(glance, of_parts=self._sees_parts(frame))
         self._blurred = self._blurred + 1 if change == Change.BLURRED else 0

@@ -101,8 +101,8 @@ class PointWatcher:
         now = Moment(shot.time, shot.arrived_at)
         try:
             judged = self._look(frame, occasion, is_part)
-            if judged.result.verdict is Verdict.PASS:
-                self._health.learn(frame, shot.time)
+            if judged.result.verdict is not Verdict.UNKNOWN:
+                self._health.learn(frame, shot.time, failed=judged.result.verdict is Verdict.FAIL)
         except Exception:
             log.exception("%s: %s", self.name, OWN_FAULT)
             judged = self._judge.pass_over(occasion, frame, OWN_FAULT)

@@ -137,6 +137,13 @@ class UsualView:
         return np.count_nonzero(tiles & self.landmarks) / np.count_nonzero(self.landmarks)
 
 
+def shows_view_of(first: Glance, later: Glance) -> bool:
+    """For when one frame is all that is known of a view. Its boldest tiles stand for landmarks, as noise is faint."""
+    usual, seen = first.signature, later.signature
+    boldest = usual.contrast >= first.texture
+    return any(usual.alike(each)[boldest].mean() >= LOST for each in (seen, seen.shifted_onto(usual)[0]))
+
+
 def _same_backdrop(look: Glance, glance: Glance) -> bool:
     """Whether the view is of a part before a plain backdrop, which is still there: then only the part has changed."""
     usual = _border(look)

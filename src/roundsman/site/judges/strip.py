@@ -79,7 +79,8 @@ class StripJudge(TaughtJudge):
         shot, block = occasion.shot, Block.of(occasion.shot, self._strip)
         if occasion is not self._arrived and not block.misnamed:
             self._arrived = occasion
-            self._mapper.arrive(block, occasion.serial, occasion.part_type, shot.time, waited=shot.receipt is not None)
+            waited, wall = shot.receipt is not None, shot.arrived_at or None
+            self._mapper.arrive(block, occasion.serial, occasion.part_type, shot.time, waited=waited, wall=wall)
         return block
 
     def _inspect(self, model: Classifier, frame: Frame) -> Result:
