@@ -94,6 +94,9 @@ def _steepest(plane: NDArray[Any], span: int, grid: tuple[int, int]) -> Floats:
         if dx < width and dy < height:
             inner = np.s_[dy // 2 : dy // 2 + height - dy, dx // 2 : dx // 2 + width - dx]
             steps[inner] = cv2.absdiff(plane[dy:, dx:], plane[: height - dy, : width - dx])
-        rows = np.stack([steps[top : max(bottom, top + 1)].max(axis=0) for top, bottom in pairwise(tops)])
+        if height % down:
+            rows = np.stack([steps[top : max(bottom, top + 1)].max(axis=0) for top, bottom in pairwise(tops)])
+        else:  # the same, and quicker
+            rows = steps.reshape(down, -1, width).max(axis=1)
         steepest.append(np.maximum.reduceat(rows, lefts, axis=1))
     return np.array(steepest, np.float32)

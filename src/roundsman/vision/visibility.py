@@ -187,7 +187,9 @@ def _median(shares: Floats, tiles: Mask | None) -> float | None:
     """None if so few of the tiles are known that they may all be of one thing, which somebody can take away."""
     chosen = shares.ravel() if tiles is None else shares[tiles]
     known = chosen[np.isfinite(chosen)]
-    return float(np.median(known)) if len(known) >= max(FEWEST_TILES, LEAST_KNOWN * len(chosen)) else None
+    return (
+        float(np.sort(known)[len(known) // 2]) if len(known) >= max(FEWEST_TILES, LEAST_KNOWN * len(chosen)) else None
+    )
 
 
 def bounds_of(details: Iterable[Detail]) -> dict[str, float]:

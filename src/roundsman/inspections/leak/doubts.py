@@ -1,5 +1,9 @@
 """Frames in which the network would see no puddle, though there may be one."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -71,20 +75,29 @@ def darkened_alone(now: Pixels, taught: Pixels, floor: Mask) -> bool:
     return bool(np.mean(np.abs(level - 1) < 1 / 4) > TWO_LEVELS * np.mean((level > 1 / 3) & (level < 3 / 4)))
 
 
-def tint(cut: Pixels, dry: Pixels, floor: Mask, *, fills_view: bool) -> float:
+class Hues(NamedTuple):
+    """A cut's two `opponent` colours, cell by cell."""
+
+    colours: Floats
+    is_grey: bool
+
+    @classmethod
+    def of(cls, cut: Pixels) -> Hues:
+        return cls(opponent(resize(cut, cut.shape[1] // TINT_CELL, cut.shape[0] // TINT_CELL))[..., 1:], is_grey(cut))
+
+
+def tint(now: Hues, dry: Hues, floor: Mask, *, fills_view: bool) -> float:
     """How far FLOODED_SHARE of the floor has changed colour: against what surrounds it, if the view has anything else.
 
     The network's input has the white balance taken out, and with it a coloured flood that has no edge in view.
     """
-    size = cut.shape[1] // TINT_CELL, cut.shape[0] // TINT_CELL
-    now, before = (opponent(resize(each, *size))[..., 1:] for each in (cut, dry))
-    inside = tile_means(floor, size)
+    inside = tile_means(floor, (now.colours.shape[1], now.colours.shape[0]))
     on_floor, around = inside >= inside.max() / 2, inside == 0
-    if is_grey(cut) and np.linalg.norm(np.median(now, axis=(0, 1))) < NEUTRAL:
+    if now.is_grey and np.linalg.norm(np.median(now.colours, axis=(0, 1))) < NEUTRAL:
         return 0.0
-    change = now - before
+    change = now.colours - dry.colours
     if not fills_view and around.any():
-        if is_grey(dry):  # taught in night mode, perhaps: then the floor's own colour is new
+        if dry.is_grey:  # taught in night mode, perhaps: then the floor's own colour is new
             return 0.0
         change -= np.median(change[around], axis=0)
     return float(np.quantile(np.linalg.norm(change[on_floor], axis=1), 1 - FLOODED_SHARE))

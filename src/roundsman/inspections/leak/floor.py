@@ -19,6 +19,7 @@ from roundsman.inspections.leak.doubts import (
     FLOODED,
     OTHER_COLOUR,
     TINTED,
+    Hues,
     darkened_alone,
     darkening,
     has_surroundings,
@@ -91,6 +92,18 @@ class Look:
     cut: Pixels
     landmarks: Landmarks
 
+    @cached_property
+    def detail(self) -> Detail:
+        return _detail(self.cut)
+
+    @cached_property
+    def hues(self) -> Hues:
+        return Hues.of(self.cut)
+
+
+def _detail(cut: Pixels) -> Detail:
+    return Detail.of(cut, (cut.shape[1] // STRIDE, cut.shape[0] // STRIDE))
+
 
 def lighting_gap(cut: Pixels, other: Pixels) -> float:
     """How unlike two cuts are lit, exposure aside. It is a median, so people in them count for little."""
@@ -130,7 +143,8 @@ class Floor:
         if fault := unusable(frame.pixels):
             return fault
         cut = self.view.cut(frame.pixels) if cut is None else cut
-        landmarks = self.nearest_look(cut).landmarks
+        look = self.nearest_look(cut)
+        landmarks = look.landmarks
         seen = to_grey(resize(frame.pixels, *landmarks.size))
         pose = landmarks.locate(seen)
         if pose.lost:
@@ -138,7 +152,7 @@ class Floor:
             return "the floor is too dark" if dark else LOST
         sighting = self.sight_cut(cut, pose, frame.size)
         seen = seen if pose.motion is None else pose.motion.undo(seen)
-        sighting = self._with_visibility(sighting, frame.size, seen, landmarks.taught)
+        sighting = self._with_visibility(sighting, look, seen, frame.size)
         if sighting.puddles and not self.view.layout.zones[1:]:  # it fails whatever else is in doubt
             return sighting
         light, floor = self._light(sighting.cut, seen, landmarks.taught), self._in_overview
@@ -154,18 +168,20 @@ class Floor:
 
     def _light(self, cut: Pixels, seen: Pixels, taught: Pixels) -> Light:
         darker = darkening(seen, taught, self._in_overview) if self.fills_view else 0.0
-        tints = (tint(cut, look.cut, self.view.watched, fills_view=self.fills_view) for look in self.looks)
+        hues = Hues.of(cut)
+        tints = (tint(hues, look.hues, self.view.watched, fills_view=self.fills_view) for look in self.looks)
         return Light(darker, min(tints))
 
-    def _with_visibility(self, sighting: Sighting, size: tuple[int, int], seen: Pixels, taught: Pixels) -> Sighting:
+    def _with_visibility(self, sighting: Sighting, look: Look, seen: Pixels, size: tuple[int, int]) -> Sighting:
         """With a doubt on each zone that fog or blur hides, and such places unseen, so that no leak seems to dry."""
-        view, dry = self.view, sighting.dry
-        grid = view.cut_size[0] // STRIDE, view.cut_size[1] // STRIDE
+        view, dry = self.view, look.detail
         if (shown := view.box_in(size)).width < view.cut_size[0]:  # a camera's smaller stream is not blurred
-            dry = resize(resize(dry, shown.width, shown.height), *view.cut_size)
-        visible = Visibility.between(Detail.of(dry, grid), Detail.of(sighting.cut, grid))
+            dry = _detail(resize(resize(look.cut, shown.width, shown.height), *view.cut_size))
+        visible, grid = Visibility.between(dry, _detail(sighting.cut)), (dry.level.shape[1], dry.level.shape[0])
         # A floor too plain to tell is answered for by what is around it, and failing that by the whole view.
-        around = visible if visible.can_tell() else Visibility.between(Detail.of(taught), Detail.of(seen))
+        around = (
+            visible if visible.can_tell() else Visibility.between(Detail.of(look.landmarks.taught), Detail.of(seen))
+        )
         wet = puddles.union(sighting.puddles, view.watched)
         unseen, doubts = sighting.unseen, {}
         for name, zone in view.zones.items():
