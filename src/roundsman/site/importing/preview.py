@@ -18,7 +18,7 @@ from roundsman.errors import RoundsmanError
 from roundsman.settings import format_duration, parse_duration
 from roundsman.site import editing
 from roundsman.site.importing.rows import NUMBERS, Row, read_rows
-from roundsman.site.importing.units import CELSIUS, OF_LIMITS, converted
+from roundsman.site.importing.units import CELSIUS, KELVIN, OF_LIMITS, converted
 from roundsman.site.plans import ModelShelf, model_path, plan_site, units_read
 from roundsman.site.settings import Problem, Settings
 from roundsman.site.sitefile import SettingsError, parse_settings
@@ -169,6 +169,9 @@ def _in_own_units(keys: editing.Keys, units: Mapping[str, str], own: str | None)
             alarm[key] = converted(alarm[key], unit, own, is_difference=key == "deadband")
         except RoundsmanError as error:
             raise RoundsmanError(f"{key}: {error}") from None
+    foreign = [unit for unit in units.values() if unit not in (own, KELVIN)]
+    if foreign and (bare := [key for key in NUMBERS if key in keys | alarm and key not in (*units, "limit_c")]):
+        raise RoundsmanError(f"{bare[0]}: it may be in {foreign[0]} or in {own}; give its unit too")
     return keys | ({"alarm": alarm} if alarm else {})
 
 
