@@ -35,8 +35,8 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                if nameless:  # any `src_dir_fd` makes Python call linkat, which follows the link to the file
-                    os.link(OWN_FILES / str(file.fileno()), partial, src_dir_fd=file.fileno())
+                if nameless:
+                    _give_name(nameless, partial)
             partial.replace(path)
     except OSError as error:
         raise RoundsmanError(f"{path}: cannot be written: {error.strerror}") from error
@@ -70,6 +70,18 @@ def _open_nameless(folder: Path, mode: int) -> BinaryIO | None:
         with suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
     return None
+
+
+def _give_name(file: BinaryIO, path: Path) -> None:
+    own = OWN_FILES / str(file.fileno())
+    try:
+        os.link(own, path, src_dir_fd=file.fileno())  # any `src_dir_fd` makes this a linkat, which follows `own`
+    except OSError:  # some sandboxes forbid hard links
+        mode = stat.S_IMODE(own.stat().st_mode)
+        with own.open("rb") as source, open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as copy:
+            shutil.copyfileobj(source, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def interrupted(terminal, number=signal.SIGINT):
         ("inspect {model} {test} --csv r.csv --draw .", "os.fsync", "Inspecting", "SIGINT"),
         ("evaluate {model} {test} --report r.html", "jinja2:Template.render", "Drawing the report", "SIGINT"),
         ("compare classify {test} --methods default", "roundsman.reports.comparison.load", "roundsman", "SIGINT"),
-        ("backup {folder}/site b.zip", "zipfile:ZipFile.write", "Packing the database", "SIGHUP"),
+        ("backup {folder}/site b.zip", "roundsman.site.backup._pack", "Packing the database", "SIGHUP"),
         ("restore {folder}/site.zip new", "roundsman.site.backup._fill_database", "roundsman restore", "SIGINT"),
         ("serve {folder}/site --port 0", "roundsman.web.app.create_app", "Starting", "SIGINT"),
     ],

@@ -74,3 +74,13 @@ def test_what_a_kill_left_on_another_file_system_goes_with_the_next_backup(tmp_p
         os.utime(path, (1e9, 1e9))
     back_up(write_site(tmp_path / "site"), out / "site.zip")
     assert sorted(path.name for path in out.iterdir()) == [".0a0a0a0a0a0a.part", "site.zip", "theirs.part"]
+
+
+def test_a_backup_is_whole_and_private_where_hard_links_are_forbidden(tmp_path, monkeypatch):
+    def forbid(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "link", forbid)
+    back_up(write_site(tmp_path / "site"), backup := tmp_path / "site.zip")
+    restore(backup, tmp_path / "new")
+    assert (read_text(tmp_path / "new"), backup.stat().st_mode & 0o777) == (read_text(tmp_path / "site"), 0o600)
