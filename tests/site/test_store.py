@@ -169,6 +169,15 @@ def test_an_open_alarm_that_keeps_coming_back_cannot_outgrow_the_quota(store):
     assert [path.exists() for path in latest.values()] == [True] * 3
 
 
+def test_an_alarms_latest_evidence_is_the_last_to_come_when_the_clock_is_set_back(store):
+    record(store, events=raised(ALARM), kept=[Kept(b"first", "p", NOW, alarm_id=1)])
+    ledger = Ledger(store)
+    for data, hours in ((b"second", 1), (b"third", 2)):
+        ledger.record(Batch(kept=[Kept(data, "p", NOW - hours * 3600, alarm_id=1)]))
+        assert evidence_of(store, 1)["raw"].read_bytes() == data
+    assert len(list(store.pictures.glob("*/*"))) == 3
+
+
 def test_the_id_of_a_result_that_had_no_room_is_not_given_again(store):
     record(store, events=raised(replace(ALARM, result_id=7)))
     assert Ledger(store).last_result_id == 7

@@ -29,6 +29,10 @@ ABANDONED_S = 7 * SECONDS["d"]  # an output that is taken out of the file for le
 DISK, DATABASE = "disk", "database"
 
 
+class _ClockSetError(Exception):
+    """What was old by the clock a moment ago may not be now."""
+
+
 class Housekeeper:
     def __init__(self, store: Store, recorder: Recorder) -> None:
         self._store, self._recorder, self._stopped = store, recorder, threading.Event()
@@ -97,27 +101,37 @@ class Housekeeper:
             pass
 
     def _age(self) -> None:
-        if self._clock.monotonic() >= self._age_at:
-            self._age_at = self._clock.monotonic() + AGE_EVERY_S
-            ages = self._advance_ages()
+        """The ages are stored before anything is deleted by them. If the clock is set meanwhile, it begins again."""
+        if (steady := self._clock.monotonic()) < self._age_at:
+            return
+        offset_s, state = self._clock.offset_s(), self._recorder.ledger.recall(AGE_CLOCK)
+        before = AgeClock.from_state(state) if state else AgeClock(steady + offset_s)
+        ages = before.advanced(steady + offset_s, steady - self._advanced_at)
+
+        def check_clock() -> None:
+            # The recorder changes the stored ages at a step back, which may have been undone since.
+            if self._clock.offset_s() != offset_s or self._recorder.ledger.recall(AGE_CLOCK) not in (state, ages.state):
+                self._age_at = 0.0
+                raise _ClockSetError
+
+        self._age_at = steady + AGE_EVERY_S
+        with suppress(_ClockSetError), self._store.guarded(check_clock):
+            self._recorder.note(self._gap_between(before, ages), {AGE_CLOCK: ages.state})
+            self._advanced_at = steady
             delete_old(self._store, self._storage, ages)
             outputs = list(self._recorder.board.plan.settings.outputs)
             delete_abandoned(self._store, outputs, ages.cutoff(ABANDONED_S))
             delete_strays(self._store, ages.seen)
 
-    def _advance_ages(self) -> AgeClock:
-        """It is stored before anything is deleted by it."""
-        now, steady, state = self._clock.now(), self._clock.monotonic(), self._recorder.ledger.recall(AGE_CLOCK)
-        before, elapsed_s = AgeClock.from_state(state) if state else AgeClock(now), steady - self._advanced_at
-        ages, entry = before.advanced(now, elapsed_s), None
+    def _gap_between(self, before: AgeClock, ages: AgeClock) -> Entry | None:
+        """A line for the journal and the log, if a new gap keeps anything from being deleted."""
         shortest_s = min(self._storage.keep_pictures, self._storage.keep_results, self._storage.keep_alarms)
-        if ages.gaps[-1:] == ((before.seen, now - elapsed_s),) and not counts(now - before.seen, shortest_s):
-            words = f"the site did not run from {iso(before.seen)} to {iso(now)}, or the clock has jumped"
-            log.warning("Check the clock: %s. Nothing is deleted early for that", words)
-            entry = Entry(now, "gap in time", note=words)
-        self._recorder.note(entry, {AGE_CLOCK: ages.state})
-        self._advanced_at = steady
-        return ages
+        start, end = ages.gaps[-1] if ages.gaps else (0.0, 0.0)
+        if start != before.seen or counts(end - start, shortest_s):
+            return None
+        words = f"the site did not run from {iso(start)} to {iso(end)}, or the clock has jumped"
+        log.warning("Check the clock: %s. Nothing is deleted early for that", words)
+        return Entry(ages.seen, "gap in time", note=words)
 
     def _check(self) -> None:
         """An alarm from before a restart stands until the whole database has been read.

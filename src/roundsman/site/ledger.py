@@ -22,7 +22,7 @@ from roundsman.site.store.aging import AGE_CLOCK, AgeClock
 from roundsman.site.store.alarms import Entry, write_events
 from roundsman.site.store.coils import write_coils
 from roundsman.site.store.database import put
-from roundsman.site.store.pictures import Kept, write_files
+from roundsman.site.store.pictures import Kept, latest_evidence_times, write_files
 from roundsman.site.store.results import write_results
 from roundsman.site.store.retention import keep_reserve
 from roundsman.site.store.spill import Spilled, SpillFile
@@ -33,6 +33,7 @@ from roundsman.site.strip.coil import CoilChange
 log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
+STEP_S = 0.002  # between two pictures of one alarm at the least; their files are named by the millisecond
 LONGEST_PART = 2400  # PostgreSQL indexes no more; a watched file with such a path is inspected again after a restart
 MOST_UNSAVED_RESULTS = 20_000  # while the database is away the oldest results are given up; alarms never are
 MOST_UNSAVED_EVIDENCE_BYTES = 2**26  # while the disk is full, the newest evidence waits in memory
@@ -77,6 +78,7 @@ class Ledger:
             ids = (results.c.id, alarms.c.result_id, pictures.c.result_id)
             newest = (int(connection.scalar(select(func.max(column))) or 0) for column in ids)
             self.last_result_id = max(*newest, last_summarised(connection))
+            self._evidence_at = latest_evidence_times(connection)
             if self.recall(AGE_CLOCK) is None and (ages := AgeClock.from_history(connection)):
                 self._unsaved.memory[AGE_CLOCK] = ages.state  # before a result bears the time of this start
         self._steps: int = self.recall(STEPS) or 0
@@ -96,7 +98,7 @@ class Ledger:
         """Write it now if that can be done, and otherwise keep it to write later."""
         self._remember(batch)
         routine = self.keeps_routine_pictures and self.has_room and not self.problem
-        rows, unwritten = write_files(self._store, [each for each in batch.kept if each.alarm_id or routine])
+        rows, unwritten = write_files(self._store, self._in_order([e for e in batch.kept if e.alarm_id or routine]))
         after = self._steps + len(self._unsaved.events)
         self._unsaved += replace(batch, kept=[each for each in unwritten if each.alarm_id], picture_rows=rows)
         del self._unsaved.records[:-MOST_UNSAVED_RESULTS]
@@ -128,9 +130,13 @@ class Ledger:
                 log.error("%s", error)
             self.problem = str(error)
             raise
-        self._steps += len(self._unsaved.events) + len(batch.events)
+        events = self._unsaved.events + batch.events
+        self._steps += len(events)
         self._unsaved, self._unspilled, self.problem = Batch(kept=self._unsaved.kept), [], None
         self.commits += 1
+        for event in events:
+            if event.alarm.closed_at is not None:
+                self._evidence_at.pop(event.alarm.id, None)
         self._spill.clear()
         self._remember(batch)
 
@@ -158,6 +164,17 @@ class Ledger:
         ids += [row["result_id"] for row in self._unsaved.picture_rows]
         self.last_result_id = max([self.last_result_id, *filter(None, ids)])
         self._spill.allocate()
+
+    def _in_order(self, kept: list[Kept]) -> list[Kept]:
+        """An alarm's latest evidence is found by its time, so that must grow even when the clock is set back."""
+        kept = [
+            replace(each, time=max(each.time, self._evidence_at[each.alarm_id] + STEP_S))
+            if each.alarm_id and each.alarm_id in self._evidence_at
+            else each
+            for each in kept
+        ]
+        self._evidence_at |= {each.alarm_id: each.time for each in kept if each.alarm_id}
+        return kept
 
     def _write_spill(self) -> None:
         if self._unspilled and self._spill.append(self._unspilled):

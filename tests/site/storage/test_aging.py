@@ -16,12 +16,13 @@ from roundsman.site.settings import Storage
 from roundsman.site.site import Site
 from roundsman.site.store import Store, retention
 from roundsman.site.store.aging import COUNTED_SHARE, AgeClock
-from roundsman.site.store.alarms import read_journal
+from roundsman.site.store.alarms import Entry, read_journal
 from roundsman.site.store.results import Search, every_result
 from roundsman.site.store.tables import alarms, memory, pictures, results, summaries, tokens
 from roundsman.site.store.trends import summarise
 from roundsman.site.users import Role
-from tests.served import eventually
+from tests.served import eventually, write_site
+from tests.simulated import SimulatedClock
 
 DAY = 86400.0
 NOW = 20_000 * DAY
@@ -97,3 +98,21 @@ def test_results_from_a_clock_that_was_ahead_hold_up_no_others(tmp_path, monkeyp
         summarise(store)
         retention.delete_old(store, Storage(), AgeClock(NOW))
         assert sorted(each.id for each in every_result(store, Search("p"))) == [1, 2, 3, 7]
+
+
+def test_a_clock_that_is_set_back_in_the_midst_of_ageing_costs_nothing(tmp_path, monkeypatch):
+    clock, tidied, delete_old = SimulatedClock(), [], housekeeping.delete_old
+
+    def set_back_first(store, *given):
+        monkeypatch.setattr(housekeeping, "delete_old", delete_old)
+        clock.set_by(-1100 * DAY)
+        with closing(Store(tmp_path)) as other:
+            Ledger(other).commit(Batch(entries=[Entry(clock.now(), "noted")]))
+        delete_old(store, *given)
+
+    monkeypatch.setattr(housekeeping, "EVERY_S", 0.02)
+    monkeypatch.setattr(housekeeping, "delete_old", set_back_first)
+    monkeypatch.setattr(housekeeping, "delete_strays", lambda *_: tidied.append(True))
+    with Site(write_site(tmp_path), clock=clock) as site:
+        eventually(lambda: tidied)
+        assert "noted" in [entry.action for entry in read_journal(site.store).items]

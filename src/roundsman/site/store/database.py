@@ -69,6 +69,7 @@ class Store:
         self.engine = _engine(url, self._open_file)
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         self._hold: Hold | None = None
+        self._guards = threading.local()
         try:
             if self.is_sqlite:
                 self._find_file()
@@ -98,6 +99,7 @@ class Store:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             yield connection if self.is_sqlite else connection.execution_options(isolation_level="REPEATABLE READ")
+            self._check_guard()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -107,6 +109,16 @@ class Store:
             elif self._hold:
                 self._hold.take()
             yield connection
+            self._check_guard()
+
+    @contextmanager
+    def guarded(self, check: Callable[[], None]) -> Iterator[None]:
+        """Each of this thread's transactions within it ends with `check`, and is undone if that raises."""
+        self._guards.check = check
+        try:
+            yield
+        finally:
+            del self._guards.check
 
     def size_bytes(self) -> int:
         """What SQLite's pages hold. A PostgreSQL server has its own disk, which the quota does not cover."""
@@ -151,6 +163,10 @@ class Store:
             raise DamageError(self.name, "a stored value is cut off") from error
         except HeldError as error:
             raise StoreError(str(error)) from error
+
+    def _check_guard(self) -> None:
+        if check := getattr(self._guards, "check", None):
+            check()
 
     def _connect(self) -> Connection:
         with self._sharing if self._is_unshared else nullcontext():

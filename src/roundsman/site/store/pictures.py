@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, func, select
 
 from roundsman.errors import RoundsmanError
 from roundsman.files import replacing
@@ -16,7 +16,7 @@ from roundsman.result import Verdict
 from roundsman.site.pictures import suffix_of
 from roundsman.site.store.database import Store
 from roundsman.site.store.results import Search
-from roundsman.site.store.tables import pictures
+from roundsman.site.store.tables import alarms, pictures
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +58,13 @@ def evidence_of(store: Store, alarm_id: int) -> dict[str, Path]:
     query = select(pictures.c.view, pictures.c.path).where(pictures.c.alarm_id == alarm_id).order_by(pictures.c.time)
     with store.read() as connection:
         return {row.view: store.pictures / row.path for row in connection.execute(query)}
+
+
+def latest_evidence_times(connection: Connection) -> dict[int, float]:
+    """Of the open alarms."""
+    is_open = pictures.c.alarm_id.in_(select(alarms.c.id).where(alarms.c.closed_at.is_(None)))
+    query = select(pictures.c.alarm_id, func.max(pictures.c.time)).where(is_open).group_by(pictures.c.alarm_id)
+    return dict(connection.execute(query).all())
 
 
 def pictures_of(store: Store, result_ids: Sequence[int]) -> dict[int, Path]:
