@@ -8,6 +8,7 @@ from benchmarks.harness import describe_machine
 
 JOBS = (
     "steel",
+    "parts_scorecard",
     "parts",
     "gauges",
     "leaks",

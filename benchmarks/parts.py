@@ -1,7 +1,6 @@
-"""Pass or fail from good parts, on three public sets, beside anomalib's PatchCore."""
+"""Pass or fail from good parts, beyond the scorecard: more examples, zones, videos, bad lenses and large pictures."""
 
 import tempfile
-import time
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -20,10 +19,9 @@ from benchmarks.harness import (
     link_files,
     median_ms,
     row,
-    run_peer,
     whole_process,
 )
-from roundsman.datasets.folders import class_folders
+from benchmarks.parts_sets import drawn
 from roundsman.frames import find_files, read_frame, read_frames
 from roundsman.metrics.rates import auroc
 from roundsman.progress import in_parallel
@@ -33,19 +31,12 @@ SETS = ("painted_plate", "transistor", "commutator")
 DRAWS = 3
 
 
-def drawn(files: Sequence[Path], count: int | None, seed: int) -> list[Path]:
-    return [files[number] for number in sorted(np.random.default_rng(seed).permutation(len(files))[:count])]
-
-
-def test_files(folder: Path) -> dict[Path, bool]:
-    """Each test file, and whether it lies in the half that nothing was tuned on."""
-    return {
-        path: number % 2 == 1 for files in class_folders(folder / "test").values() for number, path in enumerate(files)
-    }
+def test_files(folder: Path) -> list[Path]:
+    return find_files(folder / "test")
 
 
 def outcome(folder: Path, goods: int | None, bads: int, seed: int, **options: object) -> np.ndarray:
-    """A row for each test picture: its score, whether it failed, whether it is bad, and whether it is held out."""
+    """A row for each test picture: its score, whether it failed, and whether it is bad."""
     test = test_files(folder)
     shown = drawn([path for path in test if path.parent.name != "good"], bads, seed)
     with tempfile.TemporaryDirectory() as data:
@@ -55,12 +46,12 @@ def outcome(folder: Path, goods: int | None, bads: int, seed: int, **options: ob
         model = roundsman.teach("anomaly", data, **options)
     files = [path for path in test if path not in shown]
     results = zip(files, in_parallel(model.inspect, files), strict=True)
-    return np.array([(r.score, r.verdict == "fail", path.parent.name != "good", test[path]) for path, r in results])
+    return np.array([(r.score, r.verdict == "fail", path.parent.name != "good") for path, r in results])
 
 
 def figures(runs: dict[str, list[np.ndarray]]) -> list[str]:
     areas = [np.mean([auroc(r[r[:, 2] == 0, 0], r[r[:, 2] == 1, 0]) for r in each]) for each in runs.values()]
-    _, failed, bad, _ = np.vstack([run for each in runs.values() for run in each]).T
+    _, failed, bad = np.vstack([run for each in runs.values() for run in each]).T
     rates = [
         f"{failed[bad == kind].mean():.1%} ({failed[bad == kind].sum():.0f}/{(bad == kind).sum()})" for kind in (0, 1)
     ]
@@ -68,17 +59,9 @@ def figures(runs: dict[str, list[np.ndarray]]) -> list[str]:
 
 
 def accuracy(parts: Path) -> None:
-    heading(
-        "Image AUROC, and the default threshold", "Taught from", "Test files", *SETS, "Mean", "False rejects", "Caught"
-    )
-    for title, goods, bads, draws in (
-        ("32 good", 32, 0, DRAWS),
-        ("All good", None, 0, 1),
-        ("32 good, 8 bad", 32, 8, DRAWS),
-    ):
-        runs = {name: [outcome(parts / name, goods, bads, seed) for seed in range(draws)] for name in SETS}
-        row(title, "all", *figures(runs))
-        row(title, "held-out half", *figures({name: [r[r[:, 3] == 1] for r in each] for name, each in runs.items()}))
+    heading("Image AUROC, and the default threshold", "Taught from", *SETS, "Mean", "False rejects", "Caught")
+    for title, goods, bads, draws in (("All good", None, 0, 1), ("32 good, 8 bad", 32, 8, DRAWS)):
+        row(title, *figures({name: [outcome(parts / name, goods, bads, n) for n in range(draws)] for name in SETS}))
 
 
 def other_trials(parts: Path, scratch: Path) -> None:
@@ -146,26 +129,6 @@ def spoilt_frames(parts: Path) -> None:
         row(name, *(", ".join(str(each.count(v)) for v in ("pass", "fail", "unknown")) for each in verdicts))
 
 
-def beside_patchcore(parts: Path, scratch: Path) -> None:
-    columns = ("Set", "AUROC", "PatchCore", "File to result", "PatchCore", "Times", "Teaching", "PatchCore", "Times")
-    heading("The first draw of 32, beside PatchCore", *columns)
-    for name in SETS:
-        good = link_files(drawn(find_files(parts / name / "train"), 32, 0), scratch / name / "good")
-        test = list(test_files(parts / name))
-        bad = np.array([path.parent.name != "good" for path in test])
-        peer = run_peer(
-            "patchcore", good, link_files(test, scratch / name / "test"), weights=["timm/wide_resnet50_2.racm_in1k"]
-        )
-        started = time.perf_counter()
-        model = roundsman.teach("anomaly", good)
-        teach_s = time.perf_counter() - started
-        inspect_ms = median_ms(model.inspect, test)
-        scores = np.array([result.score for result in in_parallel(model.inspect, test)])
-        areas = [f"{100 * auroc(each[~bad], each[bad]):.1f}" for each in (scores, np.array(peer["scores"]))]
-        speed = f"{inspect_ms:.1f} ms", f"{peer['inspect_ms']:.0f} ms", f"{peer['inspect_ms'] / inspect_ms:.1f}"
-        row(name, *areas, *speed, f"{teach_s:.1f} s", f"{peer['teach_s']:.1f} s", f"{peer['teach_s'] / teach_s:.1f}")
-
-
 def scaling(scratch: Path) -> None:
     heading("Rendered panels", "Good pictures", "Size", "Teaching, whole process", "Peak memory", "File to result")
     files = find_files(write_panels(scratch / "many", {"good": 2000}, seed=0))
@@ -190,5 +153,4 @@ if __name__ == "__main__":
             videos(arguments.data.resolve() / "parts", Path(temporary) / "videos")
             spoilt_frames(arguments.data.resolve() / "parts")
         if not arguments.accuracy:
-            beside_patchcore(arguments.data.resolve() / "parts", Path(temporary))
             scaling(Path(temporary))

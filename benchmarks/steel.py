@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -20,7 +21,6 @@ from benchmarks.harness import (
 )
 from roundsman.datasets.folders import class_folders
 from roundsman.frames import find_files, read_frame, resize
-from roundsman.inspections.classify.model import Classifier, choose
 from roundsman.progress import in_parallel, thread_count
 from roundsman.scenes.steel import DEFECTS, SIDE, render_steel, render_strip, write_steel
 
@@ -62,36 +62,34 @@ def accuracy(data: Path, scratch: Path) -> None:
         row(count, ", ".join(sorted(backbones)), *(f"{share:.2%}" for share in shares))
 
 
-def _verdicts(model: Classifier, good: str, distances: np.ndarray) -> list[str]:
-    """What the model would say, had it been taught with `--good` for this class."""
-    passing = np.array(model.classes) == good
-    columns = (choose(model.heads[0], each, passing, 0)[0] for each in distances)
-    return ["unknown" if column is None else "pass" if passing[column] else "fail" for column in columns]
+def holed(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With a black hole 12 to 30 px across."""
+    return cv2.circle(pixels.copy(), rng.integers(16, SIDE - 16, 2).tolist(), int(rng.integers(6, 16)), (0, 0, 0), -1)
 
 
 def look_alikes(data: Path, scratch: Path) -> None:
     """Each class in turn is not taught, and each of the others is called good. Only even files are inspected."""
-    columns = ("Good pictures pass", "The untaught defect passes", "Another texture passes", "Or is named a defect")
-    heading("NEU with a passing class", "Pictures a class", *columns)
+    columns = ("Good pictures pass", "The untaught defect", "Worst pair", "A black hole", "Another texture")
+    heading("NEU with a passing class: what passes", "Pictures a class", *columns)
     rng, classes = np.random.default_rng(20), class_folders(data / "steel/neu/images")
     even = {name: [f for f in files if int(f.stem.rpartition("_")[2]) % 2 == 0] for name, files in classes.items()}
-    pictures = {name: [read_frame(path).pixels for path in files[::3]] for name, files in even.items()}
-    commutators = [read_frame(path).grey for path in find_files(data / "parts/commutator/test/good")[:20]]
-    pictures["other"] = [resize(grey[: grey.shape[1]], SIDE, SIDE) for grey in commutators]
-    pictures["other"] += [render_steel(rng, label) for label in ("good", *DEFECTS) * 4]
-    for count in (100, 10, 5):
-        verdicts = [[], [], []]
+    pictures = {name: [read_frame(path).pixels for path in files[::5]] for name, files in even.items()}
+    commutators = [read_frame(path).grey for path in find_files(data / "parts/commutator/test/good")[:10]]
+    others = [resize(grey[: grey.shape[1]], SIDE, SIDE) for grey in commutators]
+    others += [render_steel(rng, label) for label in ("good", *DEFECTS) * 2]
+    for count in (100, 30, 10):
+        passes = []
         for untaught in classes:
-            for name in sorted(classes.keys() - {untaught}):
+            taught = sorted(classes.keys() - {untaught})
+            for name in taught:
                 odd = sorted(set(classes[name]) - set(even[name]))
                 link_files(rng.permutation(odd)[:count], scratch / f"{untaught}-{count}" / name)
-            model = roundsman.teach("classify", scratch / f"{untaught}-{count}")
-            features = {name: np.array(list(in_parallel(model.features, each))) for name, each in pictures.items()}
-            for good in model.classes:
-                for each, name in zip(verdicts, (good, untaught, "other"), strict=True):
-                    each += _verdicts(model, good, model.heads[0].distances(features[name]))
-        counts = [(each, "pass") for each in verdicts] + [(verdicts[2], "fail")]
-        row(count, *(f"{each.count(verdict) / len(each):.1%}" for each, verdict in counts))
+            for good in taught:
+                model = roundsman.teach("classify", scratch / f"{untaught}-{count}", good=[good])
+                tried = pictures[good], pictures[untaught], [holed(each, rng) for each in pictures[good]], others
+                passes.append([np.mean([r.verdict == "pass" for r in in_parallel(model.inspect, t)]) for t in tried])
+        good, unseen, holes, other = np.mean(passes, axis=0)
+        row(count, *(f"{share:.1%}" for share in (good, unseen, np.max(passes, axis=0)[1], holes, other)))
 
 
 def strips(scratch: Path) -> None:
@@ -103,6 +101,7 @@ def strips(scratch: Path) -> None:
         "Defects found",
         "Named right",
         "Mean IoU",
+        "Black holes passed",
     )
     heading("Rendered strip, 2,000 px wide", *columns)
     for count in (40, 10):
@@ -125,7 +124,9 @@ def strips(scratch: Path) -> None:
                 overlaps.append(best.box.iou(box))
                 named += best.label == name and overlaps[-1] > 0
         found = f"{np.count_nonzero(overlaps)} of {len(overlaps)}"
-        row(count, len(clean), f"{named_wrongly:.1f}", f"{unknown:.1f}", found, named, f"{np.mean(overlaps):.2f}")
+        holes = [model.inspect_tiles(read_frame(holed(render_steel(rng, "good"), rng)))[0][0] for _ in range(200)]
+        rates = f"{named_wrongly:.1f}", f"{unknown:.1f}"
+        row(count, len(clean), *rates, found, named, f"{np.mean(overlaps):.2f}", f"{holes.count(None)} of 200")
 
 
 def timing(data: Path, scratch: Path) -> None:

@@ -21,6 +21,7 @@ MAX_ZONES = 64
 MAX_EPOCHS = 10_000
 MAX_TRAINED_SIDE = 2048  # of the pictures that a network trained by --method takes
 MAX_PATCHES = 6400  # of an anomaly model's grid: 1,120 x 1,120 pixels, and 630 MB to inspect with
+MAX_SURFACE_PATCHES = 64_000  # of one picture of a surface, which may be far longer than those taught
 MAX_SITE_BYTES = 2**24  # 10,000 cameras with a point each take 3 MB
 MAX_POSTED_BYTES = 2**27  # a 100-megapixel JPEG is 50 MB
 MAX_REQUEST_BYTES = 2**16  # of any other API call

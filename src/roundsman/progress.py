@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from operator import length_hint
@@ -126,3 +126,8 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Itera
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def side_by_side(jobs: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+    """Each job's outcome, in order. Give the longest first."""
+    return list(in_parallel(lambda job: job(), jobs)) if jobs[1:] else [job() for job in jobs]

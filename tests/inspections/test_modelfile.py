@@ -39,7 +39,7 @@ def test_the_same_pictures_give_the_same_bytes_and_so_does_saving_again(steel, t
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("manifest.json", with_setting(format=3), "newer Roundsman"),
+        ("manifest.json", with_setting(format=4), "newer Roundsman"),
         ("manifest.json", with_setting(kind="smell"), "newer Roundsman"),
         ("manifest.json", with_setting(settings={}), "damaged"),
         ("manifest.json", lambda data: b"[" * 100_000, "damaged"),
@@ -125,10 +125,9 @@ def test_a_graph_that_only_mentions_a_location_loads(steel, tmp_path):
     )
 
 
-def test_a_default_model_is_still_format_1_and_one_from_before_the_methods_loads(steel, tmp_path):
+def test_a_model_from_before_the_methods_loads(steel, tmp_path):
     def as_released(data):
         manifest = json.loads(data)
-        assert manifest["format"] == 1
         kept = {name: manifest["teaching"][name] for name in ("summary", "digests", "bits", "thermal")}
         return json.dumps(manifest | {"teaching": kept})
 

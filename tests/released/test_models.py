@@ -9,6 +9,7 @@ import pytest
 import roundsman
 from roundsman.inspections import KINDS
 from roundsman.inspections.modelfile import FORMAT_VERSION
+from tests.served import write_site
 
 MODELS = sorted(Path(__file__).parent.glob("format-*/*.rmodel"))
 
@@ -36,3 +37,13 @@ def test_it_gives_the_result_that_it_gave_when_it_was_made_and_again_once_saved_
             assert found["score"] == pytest.approx(expected["score"], rel=0.02)
             assert (found["value"] or 0) == pytest.approx(expected["value"] or 0, rel=0.02)
             assert found["box"] == pytest.approx(expected["box"], abs=4)
+
+
+def test_check_advises_teaching_an_anomaly_model_of_format_1_again(run, tmp_path):
+    points = {
+        name: {"camera": "booth", "model": str(Path(__file__).parent / name / "anomaly.rmodel")}
+        for name in ("format-1", "format-3")
+    }
+    site = write_site(tmp_path / "site", cameras={"booth": {"url": "posted"}}, points=points)
+    advised = [line.partition(":")[0] for line in run("check", site).out.splitlines() if "Teach it again" in line]
+    assert advised == ["format-1"]

@@ -23,7 +23,11 @@ def check(site: options.SiteFolder) -> None:
     from roundsman.site.plans import plan_site
     from roundsman.site.sitefile import read_text
 
-    print(f"{site} is sound: {size_of(plan_site(site, read_text(site)))}.")
+    plan = plan_site(site, read_text(site))
+    print(f"{site} is sound: {size_of(plan)}.")
+    for name in plan.points:
+        for part_type, advice in plan.advice_for(name).items():
+            print(f"{name}{f' ({part_type})' if part_type else ''}:", *advice)
 
 
 def backup(

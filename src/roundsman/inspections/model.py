@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from roundsman.backbones.runtime import blas_on_one_core
 from roundsman.errors import RoundsmanError, UnreadableError
-from roundsman.frames import Frame, Picture, read_frames
+from roundsman.frames import Frame, Picture, read_only_frame
 from roundsman.geometry import Layout
 from roundsman.inspections.modelfile import Contents, Stored, Teaching, write_model_file
 from roundsman.result import Result
@@ -29,19 +29,22 @@ def unreadable(error: UnreadableError) -> Result:
 
 def inspect_picture(picture: Picture, judge: Callable[[Frame], Result], *, bits: int | None = None) -> Result:
     """The one path from bytes to result: decode, judge, and stamp the result with its source and time."""
-    frames = read_frames(picture)
     try:
-        frame = next(frames)
-        if next(frames, None) is not None:
-            cause = "it holds several pages or frames; inspect each one that roundsman.frames.read_frames gives"
-            raise UnreadableError(frame.source, cause)
+        frame = read_only_frame(picture)
     except UnreadableError as error:
         return unreadable(error)
     started = clock.perf_counter()
     with blas_on_one_core:
         result = judge(frame.at_depth(bits))
     elapsed_ms = frame.decode_ms + (clock.perf_counter() - started) * 1000
-    return replace(result, source=frame.source, frame=frame.index, time_s=frame.time_s, elapsed_ms=elapsed_ms)
+    return replace(
+        result,
+        source=frame.source,
+        frame=frame.index,
+        time_s=frame.time_s,
+        taken_at=frame.taken_at,
+        elapsed_ms=elapsed_ms,
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -92,6 +95,11 @@ class Model(ABC):
     def summary(self) -> str:
         """What teaching found, and how well it expects the model to do."""
         return "\n".join(self.teaching.summary)
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What a user should know before relying on this model, in sentences. Mostly there is nothing."""
+        return ()
 
     def __repr__(self) -> str:
         return f"<{self.kind} model taught from {len(self.teaching.digests)} pictures>"

@@ -20,7 +20,10 @@ from roundsman.frames.frame import SENSOR_BITS
 from roundsman.geometry import Box, Layout
 from roundsman.limits import MAX_MANIFEST_BYTES, MAX_MODEL_BYTES, MAX_PIXELS, MAX_WORKING_SIDE
 
-FORMAT_VERSION = 2  # which added trained methods; a default model is still written as 1, for older readers
+# A model is written in the earliest format that holds it, so that older readers open what they can.
+TRAINED_FORMAT = 2  # which added trained methods
+SPOT_FORMAT = 3  # which added anomaly's several scorers, and classify's check of each spot
+FORMAT_VERSION = SPOT_FORMAT
 DEFAULT_METHOD = "default"
 MANIFEST = "manifest.json"
 
@@ -54,6 +57,7 @@ class Contents:
     settings: dict[str, Any]
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict)
+    format: int = 1
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Stored:
 
 def write_model_file(path: Path, stored: Stored) -> None:
     manifest = {
-        "format": 1 if stored.teaching.method == DEFAULT_METHOD else FORMAT_VERSION,
+        "format": max(stored.contents.format, 1 if stored.teaching.method == DEFAULT_METHOD else TRAINED_FORMAT),
         "kind": stored.kind,
         "layout": stored.layout.to_numbers(),
         "teaching": asdict(stored.teaching),
@@ -159,7 +163,7 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Stored:
             f"{path}: was saved by a newer Roundsman (format {manifest['format']}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade Roundsman"
         )
-    contents = Contents(manifest["settings"])
+    contents = Contents(manifest["settings"], format=manifest["format"])
     for member in archive.infolist():
         stem, _, suffix = member.filename.rpartition(".")
         if suffix == "onnx":

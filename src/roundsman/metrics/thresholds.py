@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 
 MAD_TO_DEVIATION = 1.4826
+WINSORISED_AT = 2.5  # robust deviations
 CALMEST_SHARE = 0.8  # of the median zone's deviation
 GUMBEL_SCALE = 6**0.5 / np.pi  # in deviations
 
@@ -34,16 +35,16 @@ def false_rejects_at(count: int, reach: float, zones: int = 1) -> float:
     return min(1.0, float(max(zones * shared, single)))
 
 
-def steadied(deviations: Numbers, least: float) -> Numbers:
-    """Among several zones, one will look far calmer than it is by chance, so none is trusted to be much calmer."""
-    return np.maximum(deviations, max(least, CALMEST_SHARE * float(np.median(deviations))))
+def centre_and_deviation(strengths: Numbers, least_deviation: float) -> tuple[Numbers, Numbers]:
+    """The mean and the deviation in each zone, of pictures x zones. They are winsorised, so an outlier has little say.
 
-
-def outlyingness(strengths: Numbers, least_deviation: float) -> Numbers:
-    """For pictures x zones, each picture's worst excess in deviations that the outliers themselves cannot inflate."""
-    excess = strengths - np.median(strengths, axis=0)
-    deviation = steadied(MAD_TO_DEVIATION * np.median(np.abs(excess), axis=0), least_deviation)
-    return np.asarray((excess / deviation).max(axis=1))
+    Among several zones, one will look far calmer than it is by chance, so none is trusted to be much calmer.
+    """
+    median = np.median(strengths, axis=0)
+    spread = np.maximum(MAD_TO_DEVIATION * np.median(np.abs(strengths - median), axis=0), least_deviation)
+    kept = np.clip(strengths, median - WINSORISED_AT * spread, median + WINSORISED_AT * spread)
+    deviations = kept.std(axis=0, ddof=1)
+    return kept.mean(axis=0), np.maximum(deviations, max(least_deviation, CALMEST_SHARE * float(np.median(deviations))))
 
 
 @dataclass(frozen=True, eq=False)

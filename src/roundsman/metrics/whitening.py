@@ -40,6 +40,12 @@ class Spread:
         return np.asarray(self.axes * np.sqrt(1 - np.sqrt(floor / (self.variances + floor)))[:, None], np.float32)
 
 
+def whitening_matrix(covariance: Floats, shrinkage: float = 0.3) -> Floats:
+    """The symmetric matrix that whitens, with `shrinkage` of the mean variance added in every direction."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray(axes / np.sqrt(np.maximum(variances, 0) + shrinkage * variances.mean() + 1e-6) @ axes.T)
+
+
 def whiten(features: Floats, damping: Floats) -> Floats:
     return features - (features @ damping.T) @ damping
 

@@ -13,14 +13,17 @@ from roundsman.datasets.examples import Example, Examples
 from roundsman.datasets.folders import good_and_bad, mask_files
 from roundsman.errors import RoundsmanError, UnreadableError
 from roundsman.frames import read_frame, resize
-from roundsman.inspections.anomaly.model import AnomalyModel
-from roundsman.metrics.rates import auroc, describe_rate, ratio
+from roundsman.inspections.anomaly.model import LEAST_SENSITIVITY, MOST_SENSITIVITY, AnomalyModel
+from roundsman.inspections.summary import counted
+from roundsman.metrics.rates import auroc, describe_rate, ratio, wilson_interval
+from roundsman.metrics.thresholds import Calibration
 from roundsman.reports.evaluation import Evaluation, Gallery, Table, drawn_gallery, overlap_warnings, percent
 from roundsman.result import Result, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+SENSITIVITIES = [float(f"{each:.2g}") for each in np.geomspace(LEAST_SENSITIVITY, MOST_SENSITIVITY, 200)]
 HEAT_BINS = np.linspace(-3, 12, 3001)  # pixels are counted, not kept, so memory stays flat
 
 
@@ -62,15 +65,20 @@ def evaluate(model: AnomalyModel, data: Path) -> Evaluation:
     escapes = int((verdicts[bad] == Verdict.PASS).sum())
     clean, flawed = pixels
     pixel_auroc = ratio(flawed @ (clean.cumsum() - clean / 2), float(flawed.sum()) * float(clean.sum()))
-    figures = {"kind": model.kind, "pictures": len(results), "good": goods, "bad": bads, "unknown": unknown}
-    figures |= {"threshold": model.threshold, **part, "escapes": escapes, "pixel_auroc": pixel_auroc}
-    figures |= {"flaws": flaws, "zones": zones, "skipped": list(examples.skipped)}
+    rejects, best = part["false_rejects"], _best_sensitivity(scores, bad, model.sensitivity)
+    figures: dict[str, Any] = {"kind": model.kind, "pictures": len(results), "good": goods, "bad": bads}
+    figures |= {"escapes": escapes, "escapes_interval": wilson_interval(escapes, bads)}
+    figures |= {"false_rejects": rejects, "false_rejects_interval": wilson_interval(rejects, goods)}
+    figures |= {"unknown": unknown, "threshold": model.threshold, **part, "pixel_auroc": pixel_auroc}
+    figures |= {"best_sensitivity": best, "flaws": flaws, "zones": zones, "skipped": list(examples.skipped)}
 
-    lines = [f"AUROC: {percent(part['auroc'])}."] if part["auroc"] is not None else []
-    lines += [f"Escapes (bad parts passed): {describe_rate(escapes, bads)}."] if bads else []
-    lines += [f"False rejects (good parts failed): {describe_rate(part['false_rejects'], goods)}."] if goods else []
+    lines = [f"Escapes (bad parts passed): {describe_rate(escapes, bads)}."] if bads else []
+    lines += [f"False rejects (good parts failed): {describe_rate(rejects, goods)}."] if goods else []
     lines += [f"Unknown: {unknown}."] if unknown else []
+    lines += [_sensitivity_line(best, model.sensitivity)] if best else []
+    lines += [f"AUROC: {percent(part['auroc'])}."] if part["auroc"] is not None else []
     lines += [f"Pixel AUROC: {percent(pixel_auroc)}."] if pixel_auroc is not None else []
+    warnings += model.advice
     tables = [Table("Flaws", ["Flaw", "Pictures", "Caught"], [[name, *each.values()] for name, each in flaws.items()])]
     rows = [[name, percent(each["auroc"]), each["caught"], each["false_rejects"]] for name, each in zones.items()]
     note = "Labels are for the whole part, so a zone is not expected to catch a flaw that lies in another."
@@ -78,6 +86,29 @@ def evaluate(model: AnomalyModel, data: Path) -> Evaluation:
     shown = [table for table in tables if table.rows]
     illustrate = partial(_illustrate, model, examples, results, bad)
     return Evaluation(f"Pass or fail on {data}", figures, lines, shown, warnings, illustrate)
+
+
+def _best_sensitivity(scores: NDArray[Any], bad: NDArray[np.bool_], present: float) -> dict[str, Any] | None:
+    """The one with the least sum of the two rates of error; of equals, the nearest to `present`. None without both."""
+    scored = ~np.isnan(scores)
+    good_scores, bad_scores = np.sort(scores[scored & ~bad]), np.sort(scores[scored & bad])
+    if not (len(good_scores) and len(bad_scores)):
+        return None
+    choices = np.array(sorted([present, *SENSITIVITIES], key=lambda each: abs(np.log(each / present))))
+    thresholds = [Calibration.threshold(each) for each in choices]
+    escapes = np.searchsorted(bad_scores, thresholds, "right")
+    rejects = len(good_scores) - np.searchsorted(good_scores, thresholds, "right")
+    best = int(np.argmin(escapes * len(good_scores) + rejects * len(bad_scores)))
+    return {"sensitivity": float(choices[best]), "escapes": int(escapes[best]), "false_rejects": int(rejects[best])}
+
+
+def _sensitivity_line(best: dict[str, Any], present: float) -> str:
+    if best["sensitivity"] == present:
+        return f"No sensitivity would have served better than the present {present:g}."
+    return (
+        f"--sensitivity {best['sensitivity']:g} would have served best here: {counted(best['escapes'], 'escape')} and "
+        f"{counted(best['false_rejects'], 'false reject')}. Check that on other pictures."
+    )
 
 
 def _figures(scores: NDArray[Any], bad: NDArray[np.bool_], threshold: float) -> dict[str, Any]:
@@ -98,8 +129,8 @@ def _count_pixels(model: AnomalyModel, item: Example, result: Result, masks: dic
     flawed = np.zeros(heat.shape, np.bool_)
     if item.label is not None and path:
         mask = read_frame(path).grey  # 0 and 255, or 0 and 1
-        flawed = resize((mask > mask.max() / 2).astype(np.float32), *model.patcher.size) > 0.5
-    watched = np.any(model.patcher.zone_pixels, axis=0)
+        flawed = resize((mask > mask.max() / 2).astype(np.float32), *heat.shape[::-1]) > 0.5
+    watched = model.layout.mask(*heat.shape[::-1])
     return np.array([np.histogram(heat[watched & which], HEAT_BINS)[0] for which in (~flawed, flawed)])
 
 

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, read_frame, resize
 from roundsman.frames.frame import fit, to_rgb
-from roundsman.inspections.anomaly.model import AnomalyModel, wrong_shape
+from roundsman.inspections.anomaly.framing import wrong_shape
+from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.inspections.model import Model
 from roundsman.vision.quality import unusable
 

@@ -98,6 +98,11 @@ class SitePlan:
     cameras: Mapping[str, CameraPlan]  # those with a point switched on
     models: Mapping[str, ModelFile]  # by version
 
+    def advice_for(self, point: str) -> dict[str | None, tuple[str, ...]]:
+        """What a user should know of a point's models, by part type; only of those with something to know."""
+        versions = self.points[point].versions.items()
+        return {part_type: advice for part_type, each in versions if (advice := self.models[each].model.advice)}
+
 
 class ModelShelf:
     """Loads each model file once, and again when it changes."""

@@ -23,8 +23,6 @@ WARMEST_CAP_C = 70.0  # no camera works in air so hot, so an even surface above 
 
 FEATURELESS = "nothing can be made out in its temperatures: the lens may be capped, covered or iced over"
 
-BLURRED = "the picture is far less sharp than the taught ones: the lens is dirty, misted or out of focus"
-
 
 def unusable(pixels: Pixels) -> str | None:
     """Why nothing can be judged from this picture, or None if something can."""

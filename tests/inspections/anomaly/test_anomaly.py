@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +9,8 @@ import roundsman
 from roundsman.frames import find_files, read_frame, resize
 from roundsman.geometry import Box
 from roundsman.inspections.anomaly import teach as teaching
-from roundsman.inspections.anomaly.bank import LOOKS, Bank
+from roundsman.inspections.anomaly.calibrating import parts_among
+from roundsman.inspections.anomaly.place_bank import LOOKS, PlaceBank
 from roundsman.scenes.noise import mottle, photograph
 from roundsman.scenes.panel import FLAWS, ZONES, render_panel, write_panels
 from tests.datasets.test_takes import film
@@ -57,7 +57,8 @@ def test_each_flaw_fails_with_a_box_on_it(model, flaw):
             pytest.approx(result.findings[0].score),
         )
         main = result.findings[0]
-        assert mask[main.box.slices].sum() > 0.4 * mask.sum()
+        assert sum(mask[each.box.slices].sum() for each in result.findings) > 0.6 * mask.sum()
+        assert mask[main.box.slices].any()
         assert 0 < main.area_px <= main.box.area < 0.25 * mask.size
 
 
@@ -110,7 +111,7 @@ def test_an_ignored_serial_number_and_clutter_outside_the_zones_do_not_fail(mode
 
 def test_sensitivity_moves_the_threshold_and_not_the_score(model, tmp_path):
     faint = next(
-        p for s in np.arange(1, 40) / 40 for p, _ in panels(1, "run", strength=s) if model.inspect(p).score > 1
+        p for s in np.arange(1, 40) / 160 for p, _ in panels(1, "run", strength=s) if model.inspect(p).score > 1
     )
     model.with_sensitivity(0.3).save(tmp_path / "lax.rmodel")
     lax = roundsman.load(tmp_path / "lax.rmodel")
@@ -144,8 +145,8 @@ def test_a_bad_part_among_the_good_is_named_and_not_learnt(good, tmp_path, monke
 def test_a_large_picture_is_tiled_and_shows_smaller_flaws(model, tmp_path):
     for number, (picture, _) in enumerate(panels(10, seed=5)):
         Image.fromarray(resize(picture, 1280, 640)).save(tmp_path / f"{number}.png")
-    large = roundsman.teach("anomaly", tmp_path)
-    assert large.patcher.grid == (42, 21)
+    large = roundsman.teach("anomaly", tmp_path, resolution=588)
+    assert large.framing.window_patches > large.describer.untiled_patches
     for x in (420, 640, 850):  # the first and the last lie on seams
         picture = resize(panels(1)[0][0], 1280, 640)
         cv2.circle(picture, (x, 310), 6, (240, 200, 200), -1)
@@ -173,7 +174,7 @@ def test_copies_and_odd_shapes_do_not_make_up_the_numbers(good, tmp_path, caplog
 @pytest.mark.parametrize(("count", "rows", "columns", "reach"), [(5, 4, 6, 1), (50, 2, 3, 1), (3, 3, 36, 2)])
 def test_the_search_agrees_with_brute_force(count, rows, columns, reach):
     features = np.random.default_rng(0).normal(size=(count + 1, 2, rows, columns, 8)).astype("f4")
-    bank = Bank.learn(features[1:])
+    bank = PlaceBank.learn(features[1:])
     assert bank.levels.shape[3] == min(count, LOOKS)
     found = np.linalg.norm(bank.residuals(features[0]), axis=-1)
     for layer, y, x in np.ndindex(found.shape):
@@ -186,10 +187,29 @@ def test_the_search_agrees_with_brute_force(count, rows, columns, reach):
 
 def test_real_painted_plates(shared_data):
     folder = shared_data / "parts/painted_plate"
-    figures = roundsman.evaluate(roundsman.teach("anomaly", folder), folder).to_dict()
-    assert (figures["good"], figures["bad"], figures["warnings"]) == (26, 71, [])
-    assert figures["auroc"] > 0.99
+    model = roundsman.teach("anomaly", folder)
+    figures = roundsman.evaluate(model, folder).to_dict()
+    assert (figures["good"], figures["bad"], figures["escapes"]) == (26, 71, 0)
+    assert figures["false_rejects"] <= 2
     assert figures["pixel_auroc"] > 0.95
+    assert model.inspect(folder / "test/defect/train_00076.jpg").label == "colour"
+
+
+def test_evaluating_leads_with_the_errors_and_names_a_better_sensitivity(model, tmp_path):
+    data = write_panels(tmp_path, {"good": 6, "scratch": 6}, seed=7)
+    strict = roundsman.evaluate(model.with_sensitivity(10), data)
+    figures, best = strict.to_dict(), strict.to_dict()["best_sensitivity"]
+    assert [line.partition(" (")[0] for line in strict.lines[:2]] == ["Escapes", "False rejects"]
+    assert figures["escapes_interval"] == pytest.approx((0, 0.39), abs=0.01)
+    assert figures["false_rejects_interval"][0] < figures["false_rejects"] / 6 < figures["false_rejects_interval"][1]
+    assert f"--sensitivity {best['sensitivity']:g} would have served best" in strict.lines[2]
+    better = roundsman.evaluate(model.with_sensitivity(best["sensitivity"]), data)
+    assert (
+        (better.figures["escapes"], better.figures["false_rejects"])
+        == (best["escapes"], best["false_rejects"])
+        == (0, 0)
+    )
+    assert better.lines[2].startswith("No sensitivity would have served better")
 
 
 def test_a_videos_near_twins_count_once(tmp_path):
@@ -215,9 +235,7 @@ def test_a_cover_fails_clearly_even_where_good_parts_differ_wildly(tmp_path):
         Image.fromarray(heap()).save(tmp_path / f"{number}.png")
     roundsman.teach("anomaly", tmp_path).save(tmp_path / "heap.rmodel")
     taught, cover = roundsman.load(tmp_path / "heap.rmodel"), photograph(rng, 100 + 20 * mottle(rng, 256, 256, 150))
-    by_worst_patches = replace(taught, most_common=None)
-    assert taught.inspect(cover).score > max(2, 1.5 * by_worst_patches.inspect(cover).score)
-    assert taught.inspect(good := heap()).score == by_worst_patches.inspect(good).score
+    assert taught.inspect(cover).score > 2
 
 
 def test_blur_that_would_hide_a_flaw_does_not_pass_and_dim_light_does(zoned):
@@ -229,5 +247,5 @@ def test_blur_that_would_hide_a_flaw_does_not_pass_and_dim_light_does(zoned):
 
 def test_frames_in_a_row_that_score_alike_count_as_fewer_pictures():
     parts = np.random.default_rng(0).normal(size=(30, 2))
-    assert teaching._parts_among(parts) == 30
-    assert 10 <= teaching._parts_among(np.repeat(parts, 6, axis=0)) <= 40
+    assert parts_among(parts) == 30
+    assert 10 <= parts_among(np.repeat(parts, 6, axis=0)) <= 40

@@ -1,5 +1,7 @@
 """The panels of a strip's and a paint line's points."""
 
+from pathlib import Path
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -51,3 +53,14 @@ def test_a_coil_s_map_a_control_chart_and_capturing_the_empty_fixture(visit, tmp
         expect(page.get_by_text("Pictures: 1")).to_be_visible()
         assert post("booth", render_panel(rng, paint=None)[0])["counted"] is False
         page.close()
+
+
+def test_a_model_s_warning_is_shown_before_its_point_is_switched_on(visit, tmp_path):
+    earlier = Path(__file__).parents[2] / "released/format-1/anomaly.rmodel"
+    points = {"paint": {"camera": "booth", "model": str(earlier), "enabled": False}}
+    with Served(write_site(tmp_path / "site", cameras={"booth": {"url": "posted"}}, points=points)) as site:
+        page = visit(site, "admin", "/setup/point/paint/teach")
+        expect(page.get_by_text("lets more bad parts through")).to_be_visible()
+        page.goto("/setup/point/paint/alarm")
+        expect(page.get_by_role("button", name="Switch on")).to_be_visible()
+        expect(page.get_by_text("lets more bad parts through")).to_be_visible()

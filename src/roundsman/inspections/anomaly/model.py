@@ -2,47 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from roundsman.backbones import open_network
 from roundsman.errors import RoundsmanError
-from roundsman.frames import Frame, resize
-from roundsman.geometry import Box
+from roundsman.frames import Frame, Pixels
 from roundsman.inspections.anomaly.album import Album
-from roundsman.inspections.anomaly.bank import Bank
-from roundsman.inspections.anomaly.patches import Patcher
-from roundsman.inspections.anomaly.scoring import WORST_PATCHES, KnownFlaws, flaw_map, joined, zone_strengths
-from roundsman.inspections.blur import BlurLimit
+from roundsman.inspections.anomaly.banks import Banks, Source
+from roundsman.inspections.anomaly.findings import Locator
+from roundsman.inspections.anomaly.framing import MOST_TURN_DEG, Framed, Framing, Placement
+from roundsman.inspections.anomaly.known_flaws import NO_FLAWS, KnownFlaws
+from roundsman.inspections.anomaly.patches import UNTILED_PATCHES, Describer
+from roundsman.inspections.anomaly.scoring import Fusion, Readings
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
-from roundsman.limits import MAX_WORKING_SIDE
-from roundsman.metrics.thresholds import Calibration
-from roundsman.metrics.whitening import Floats
-from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
-from roundsman.vision.quality import BLURRED, unusable
-from roundsman.vision.registration import Alignment
+from roundsman.inspections.modelfile import SPOT_FORMAT, Contents, Stored, stored_number
+from roundsman.metrics.thresholds import Calibration, Numbers
+from roundsman.result import Evidence, Result, Verdict, ZoneResult
+from roundsman.vision.quality import unusable
+from roundsman.vision.visibility import DetailLimit
 
-ASPECT_TOLERANCE = 0.1
-LEAST_DETAIL = 0.75  # of the working size, or of the taught size if that is smaller
 LEAST_SENSITIVITY, MOST_SENSITIVITY = 0.1, 10.0
-OUTLINE_LEVEL = 0.88  # of the failing level: where a finding's outline runs
-MOST_FINDINGS = 10  # in a zone
-HEAT_FROM, HEAT_FULL = 0.8, 1.15  # of the failing level
-
-
-def wrong_shape(size: tuple[int, int], taught: tuple[int, int]) -> str | None:
-    if abs(size[0] * taught[1] / (size[1] * taught[0]) - 1) <= ASPECT_TOLERANCE:
-        return None
-    return (
-        f"at {size[0]} x {size[1]} its aspect ratio is over {ASPECT_TOLERANCE:.0%} from that of the taught pictures "
-        f"({taught[0]} x {taught[1]})"
-    )
+EARLIER_METHOD = (
+    "This model was taught by an earlier method, which lets more bad parts through and does not see colour. "
+    "Teach it again."
+)
 
 
 def checked_sensitivity(sensitivity: float) -> float:
@@ -55,16 +42,18 @@ def checked_sensitivity(sensitivity: float) -> float:
 class AnomalyModel(Model):
     kind = "anomaly"
 
-    patcher: Patcher
-    bank: Bank
-    known: KnownFlaws
+    framing: Framing
+    describer: Describer
+    banks: Banks
+    fusion: Fusion
     calibration: Calibration
     album: Album
-    taught_size: tuple[int, int]
+    known: KnownFlaws = NO_FLAWS
     good_names: tuple[str, ...] = ()  # folders that were named as good, beyond the usual names
     sensitivity: float = 1.0
-    most_common: float | None = None  # see `flaw_map`
-    blur_limit: BlurLimit = field(default_factory=BlurLimit)
+    most_common: float | None = None  # see `Readings.of`
+    detail_limit: DetailLimit = field(default_factory=DetailLimit)
+    warnings: tuple[str, ...] = ()  # from teaching
 
     @property
     def threshold(self) -> float:
@@ -75,27 +64,27 @@ class AnomalyModel(Model):
     def expected_false_rejects(self) -> float:
         return self.calibration.false_rejects(self.sensitivity)
 
+    @property
+    def taught_size(self) -> tuple[int, int]:
+        return self.framing.taught_size
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        return self.warnings if self.banks.structure else (EARLIER_METHOD,)
+
     def with_sensitivity(self, sensitivity: float) -> AnomalyModel:
         return replace(self, sensitivity=checked_sensitivity(sensitivity))
 
     def judge(self, frame: Frame, *, explain: bool = False) -> Result:
-        if cause := wrong_shape(frame.size, self.taught_size) or unusable(frame.pixels):
+        if cause := unusable(frame.pixels) or self.framing.objection(frame.size):
             return Result.unknown(cause)
-        if frame.width < LEAST_DETAIL * min(self.patcher.size[0], self.taught_size[0]):
-            return Result.unknown(f"at {frame.width} x {frame.height} the picture is too small to show a flaw")
-        shown, moved = self.patcher.prepare(frame.pixels)
-        residuals = self.bank.residuals(self.patcher.describe(shown))
-        flaws = flaw_map(residuals, self.known, self.patcher.zone_patches, self.most_common)
-        strengths = zone_strengths(flaws, self.patcher.zone_patches)
-        scores = self.calibration.scores(strengths)
-        if scores.max() <= self.threshold and self.blur_limit.blurs(frame.pixels, self.taught_size):
-            return Result.unknown(BLURRED)
+        framed = self.framing.frame(frame.pixels)
+        scores, locator = self._score(framed)
+        failed = scores > self.threshold
+        if not failed.any() and (doubt := self._doubt(framed)):
+            return Result.unknown(doubt)
 
-        findings = [
-            finding
-            for zone in np.flatnonzero(scores > self.threshold).tolist()
-            for finding in self._findings(zone, flaws, residuals, strengths, moved, frame)
-        ]
+        findings = [finding for zone in np.flatnonzero(failed).tolist() for finding in locator.findings(zone)]
         findings.sort(key=lambda finding: -(finding.score or 0))
         zones = []
         for zone, score in zip(self.layout.zones, scores.tolist(), strict=False):
@@ -103,106 +92,88 @@ class AnomalyModel(Model):
             verdict = Verdict.FAIL if score > self.threshold else Verdict.PASS
             zones.append(ZoneResult(zone.name, verdict, score, self.threshold, label))
         return Result(
-            Verdict.FAIL if scores.max() > self.threshold else Verdict.PASS,
+            Verdict.FAIL if failed.any() else Verdict.PASS,
             label=findings[0].label if findings else None,
             score=float(scores.max()),
             findings=tuple(findings),
             zones=tuple(zones),
-            evidence=self._evidence(flaws, moved, frame) if explain else None,
+            evidence=self._evidence(locator, frame) if explain else None,
         )
 
-    def _findings(
-        self,
-        zone: int,
-        flaws: Floats,
-        residuals: Floats,
-        strengths: NDArray[np.float64],
-        moved: Alignment,
-        frame: Frame,
-    ) -> Iterator[Finding]:
-        """The separate spots in a failed zone, the worst first."""
-        smooth = resize(flaws, *self.patcher.size) * self.patcher.zone_pixels[zone]
-        level = min(np.exp(self.calibration.strengths_at(self.threshold)[zone]), smooth.max())
-        # A strong flaw glows well past its edge, so its outline runs higher.
-        outline = max(OUTLINE_LEVEL * level, (level + smooth.max()) / 2 - level / 4)
-        count, spots, extents, _ = cv2.connectedComponentsWithStats((smooth >= outline).view(np.uint8))
-        peaks = {spot: float(smooth[spots == spot].max()) for spot in range(1, count)}
-        to_frame = np.divide(frame.size, self.patcher.size)
-        for spot in sorted(peaks, key=peaks.__getitem__, reverse=True)[:MOST_FINDINGS]:
-            score = float(self.calibration.scores(strengths + np.log(peaks[spot] / smooth.max() + 1e-12))[zone])
-            if score <= self.threshold:
-                break
-            x, y, width, height, area = extents[spot].tolist()
-            corners = np.array([[x + dx, y + dy, 1] for dx in (0, width) for dy in (0, height)]) @ moved.matrix.T
-            touched = cv2.resize((spots == spot).astype("f4"), self.patcher.grid, interpolation=cv2.INTER_AREA) > 0
-            worst = np.argsort(flaws[touched])[-WORST_PATCHES:]
-            yield Finding(
-                self.known.name(joined(residuals[:, touched][:, worst])),
-                score,
-                Box.around(np.clip(corners * to_frame, 0, frame.size)),
-                self.layout.zones[zone].name if self.layout.zones else None,
-                area_px=round(area * to_frame.prod()),
-            )
+    def fails(self, pixels: Pixels) -> bool:
+        """Whether a usable picture shows a flaw; quicker than `judge`, as it does not say where."""
+        return bool(self._score(self.framing.frame(pixels))[0].max() > self.threshold)
 
-    def _evidence(self, flaws: Floats, moved: Alignment, frame: Frame) -> Evidence:
-        smooth = resize(flaws, *self.patcher.size)
-        shares = np.zeros_like(smooth)
-        for inside, strength in zip(
-            self.patcher.zone_pixels, self.calibration.strengths_at(self.threshold), strict=True
-        ):
-            np.maximum(shares, smooth / np.float32(np.exp(strength)), out=shares, where=inside)
-        heat = (cv2.warpAffine(shares, moved.matrix, self.patcher.size) - HEAT_FROM) / (HEAT_FULL - HEAT_FROM)
+    def _score(self, framed: Framed) -> tuple[Numbers, Locator]:
+        distances = self.banks.measure(self.describer.describe(framed))
+        readings = Readings.of(distances, self.known, self.most_common)
+        locator = Locator(framed, distances, readings, self.fusion, self.calibration, self.known, self.threshold)
+        return self.calibration.scores(self.fusion.strengths(readings.strengths)), locator
+
+    def _doubt(self, framed: Framed) -> str | None:
+        return self.detail_limit.doubt(framed.source if self.detail_limit.reduce_from else framed.pixels)
+
+    def _evidence(self, locator: Locator, frame: Frame) -> Evidence:
         name, nearest = self.album.nearest(frame.pixels)
-        return Evidence(heat=heat.astype(np.float32), reference=nearest, reference_title=f"nearest good: {name}")
+        return Evidence(heat=locator.heat(), reference=nearest, reference_title=f"nearest good: {name}")
 
     def self_check(self) -> NDArray[Any]:
-        # Turned over, as the reference itself is in the bank and would leave only rounding to compare.
-        residuals = self.bank.residuals(self.patcher.describe(self.patcher.reference[::-1, ::-1].copy()))
-        return np.exp(
-            zone_strengths(flaw_map(residuals, self.known, self.patcher.zone_patches), self.patcher.zone_patches)
-        )
+        # Turned over, as the reference itself is in the banks and would leave only rounding to compare.
+        framed = self.framing.as_it_is(self.framing.reference[::-1, ::-1].copy())
+        readings = Readings.of(self.banks.measure(self.describer.describe(framed)), self.known)
+        if tuple(readings.maps) != self.fusion.sources:
+            raise ValueError("its banks are not those that it was calibrated with")
+        return np.exp(readings.strengths)
 
     def contents(self) -> Contents:
         settings = {
-            "steadies": self.patcher.steadies,
+            **self.framing.to_settings(),
+            **self.detail_limit.to_settings(),
+            "texture_zoom": self.describer.texture_zoom,
+            "untiled_patches": self.describer.untiled_patches,
+            "scorers": self.fusion.sources,
             "flaw_names": self.known.names,
             "reach": self.calibration.reach,
             "calibration_count": self.calibration.count,
             "album": self.album.names,
-            "taught_size": self.taught_size,
             "good_names": self.good_names,
             "sensitivity": self.sensitivity,
             "most_common": self.most_common,
-            "blur_limit": self.blur_limit,
+            "warnings": self.warnings,
         }
         arrays: dict[str, NDArray[Any]] = {
-            "reference": self.patcher.reference,
-            "bank/centre": self.bank.centre,
-            "bank/whitening": self.bank.whitening,
-            "bank/levels": self.bank.levels,
-            "bank/step": self.bank.step,
+            "reference": self.framing.reference,
+            **self.banks.to_arrays(),
+            **self.fusion.to_arrays("fusion"),
             "flaw_directions": self.known.directions,
             "means": self.calibration.means,
             "deviations": self.calibration.deviations,
         }
         arrays |= {f"album/{number}": np.frombuffer(page, np.uint8) for number, page in enumerate(self.album.pages)}
-        return Contents(settings, arrays, {"backbone": self.patcher.network.graph})
+        networks = {"backbone": self.describer.structure, "texture": self.describer.texture}
+        return Contents(settings, arrays, {name: each.graph for name, each in networks.items() if each}, SPOT_FORMAT)
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
-        settings, arrays = stored.contents.settings, stored.contents.arrays
-        network = open_network(stored.contents.graphs["backbone"])
+        contents = stored.contents if stored.contents.format >= SPOT_FORMAT else _upgraded(stored.contents)
+        settings, arrays, graphs = contents.settings, contents.arrays, contents.graphs
         names, zones = tuple(map(str, settings["album"])), len(stored.layout.zones) or 1
-        stored_size(arrays["reference"].shape[:2], MAX_WORKING_SIDE**2)
         stored_number(len(names), 1)
         stored_number(np.abs([arrays["means"], arrays["deviations"]]).max(), high=20)  # these are logarithms
-        most_common = settings.get("most_common")
+        framing, most_common = Framing.restore(settings, stored.layout, arrays["reference"]), settings["most_common"]
+        texture = open_network(graphs["texture"]) if "texture" in graphs else None
         return cls(
             layout=stored.layout,
             teaching=stored.teaching,
-            patcher=Patcher(network, stored.layout, arrays["reference"], settings["steadies"]),
-            bank=Bank(*(arrays[f"bank/{name}"] for name in ("centre", "whitening", "levels", "step"))),
-            known=KnownFlaws(arrays["flaw_directions"], tuple(settings["flaw_names"])),
+            framing=framing,
+            describer=Describer(
+                open_network(graphs["backbone"]),
+                texture,
+                stored_number(settings["texture_zoom"], 0, 2),
+                int(stored_number(settings["untiled_patches"], 0, UNTILED_PATCHES)),
+            ),
+            banks=Banks.from_arrays(arrays),
+            fusion=Fusion.from_arrays(arrays, "fusion", settings["scorers"], zones),
             calibration=Calibration(
                 arrays["means"].reshape(zones),
                 arrays["deviations"].reshape(zones),
@@ -210,9 +181,30 @@ class AnomalyModel(Model):
                 int(stored_number(settings["calibration_count"], 1)),
             ),
             album=Album(names, tuple(arrays[f"album/{number}"].tobytes() for number in range(len(names)))),
-            taught_size=stored_size(settings["taught_size"]),
+            known=KnownFlaws(arrays["flaw_directions"], tuple(settings["flaw_names"])),
             good_names=tuple(settings["good_names"]),
             sensitivity=checked_sensitivity(settings["sensitivity"]),
             most_common=None if most_common is None else stored_number(most_common, 0),
-            blur_limit=BlurLimit.restore(settings),
+            detail_limit=DetailLimit.restore(settings, stored.layout, framing.taught_size),
+            warnings=tuple(map(str, settings["warnings"])),
         )
+
+
+def _upgraded(contents: Contents) -> Contents:
+    """A model of format 1 is one with a single scorer, the bank of places, over the whole picture."""
+    settings = {
+        "placement": Placement.FIXTURE if contents.settings["steadies"] else Placement.VARIED,
+        "window": None,
+        "part": None,
+        "most_turn_deg": MOST_TURN_DEG,
+        "mixed_sizes": False,
+        "tints_filler": False,
+        "texture_zoom": 1,
+        "untiled_patches": 400,
+        "scorers": [Source.PLACES],
+        "most_common": None,
+        "warnings": [],
+    }
+    means, deviations = contents.arrays["means"], contents.arrays["deviations"]
+    arrays = {"fusion/centres": np.array([means, means]), "fusion/deviations": np.array([deviations, deviations])}
+    return Contents(settings | contents.settings, arrays | contents.arrays, contents.graphs)

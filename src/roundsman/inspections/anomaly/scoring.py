@@ -1,82 +1,158 @@
-"""From patch residuals to a flaw map, each zone's strength of flaw, and the names of known flaws."""
+"""From a picture's distances to each zone's strength of flaw.
+
+A scorer's strength is the logarithm of the mean of its worst patches, which for good parts is close to normal. The
+networks' scorers are averaged, as their errors partly cancel. Any scorer also fails a part by itself, once it is so
+far out that chance is no explanation.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from roundsman.inspections.anomaly.banks import Distances, Source
+from roundsman.inspections.anomaly.framing import Mask
+from roundsman.inspections.anomaly.known_flaws import NO_FLAWS, KnownFlaws
+from roundsman.inspections.modelfile import stored_number
+from roundsman.metrics.thresholds import Numbers, centre_and_deviation
 from roundsman.metrics.whitening import Floats
 
-WORST_PATCHES = 4  # a flaw touches about this many; the single worst is too noisy
-# A slightly soft or shifted picture raises every patch. Taking off this share of the median keeps such a part good,
-# and leaves enough that a part which is wrong all over still fails.
-COMMON_SHARE = 0.4
+UNNAMED, COLOUR = "anomaly", "colour"  # labels
 EXCESS_WEIGHT = 3.0  # a median that is a fifth past the good parts' limit adds about as much as a plain flaw does
-KNOWN_WEIGHT = 8.0  # how much more a residual counts where it points the way of a flaw that was shown
-CHANCE_LIKENESS = 0.15  # the cosine that a good patch reaches with some known flaw by chance
-NAMING_LIKENESS, KIN_SHARE = 0.3, 0.8
-UNNAMED = "anomaly"
+AVERAGING_GAIN = 0.85  # the average varies this much less than the scorers do
+LEAST_ALIGNED = 0.055  # any deviation, for aligned parts: theirs is mostly tiny, and their tails are then long
+LEAST_LEVEL = 1e-3
+
+
+class Scorer(NamedTuple):
+    weight: float  # in the average, before each is divided by its deviation
+    margin: float  # in deviations: how much further out than the average it must be to fail a part alone
+    worst_patches: int
+    least_deviation: float  # of its strength: near-identical teaching pictures must not make sensor noise a flaw
+    common_share: float = 0.0  # of the picture's median, taken off: a slightly soft part raises every patch
+
+
+# Flaws touch several patches, and the single worst is noisy. The wide margins are of scorers with long tails.
+SCORERS = {
+    Source.PLACES: Scorer(1.0, 2.2, 4, 0.09, common_share=0.4),
+    Source.STRUCTURE: Scorer(1.0, 0.5, 6, 0.035),
+    Source.TEXTURE: Scorer(0.5, 1.5, 4, 0.06),
+    Source.BACKDROP: Scorer(0.0, 2.2, 2, 0.2),
+    Source.WHOLE: Scorer(0.0, 2.2, 1, 0.15),
+    Source.SPECKS: Scorer(0.0, 2.2, 1, 0.08),
+    Source.COLOUR: Scorer(0.0, 1.5, 1, 0.2),
+    Source.PAINT: Scorer(0.0, 1.5, 32, 0.15),
+    Source.MISPLACED_COLOUR: Scorer(0.0, 2.2, 2, 0.25),
+}
+BY_DINO = (Source.STRUCTURE, Source.PLACES)
 
 
 @dataclass(frozen=True, eq=False)
-class KnownFlaws:
-    """The directions in which the worst patches of bad examples lay from good ones. It may be empty."""
+class Readings:
+    """Each scorer's map of a picture, rows x columns with higher worse, and its strength in each zone."""
 
-    directions: Floats  # flaws x (layers * channels), of unit length
-    names: tuple[str, ...]
+    maps: dict[Source, Floats]
+    zones: list[Mask]
 
-    def name(self, patches: Floats) -> str:
-        """The known flaw that some patches' residuals, taken together, resemble."""
-        if not self.names:
-            return UNNAMED
-        likeness = self.directions @ unit(patches.sum(axis=0))
-        name = self.names[int(likeness.argmax())]
-        # On plain paint all flaws look somewhat alike, so the bar is how alike that flaw's own examples are.
-        kin = self.directions[np.array(self.names) == name]
-        among_kin = np.median((kin @ kin.T - np.eye(len(kin))).max(axis=1))
-        return name if likeness.max() >= max(NAMING_LIKENESS, KIN_SHARE * among_kin) else UNNAMED
+    @classmethod
+    def of(cls, distances: Distances, known: KnownFlaws = NO_FLAWS, most_common: float | None = None) -> Readings:
+        """Known flaws only ever raise a map.
 
+        So does a median past `most_common`, which is how a model of format 1 tells a covered lens or another scene.
+        """
+        maps, inside, excess = dict(distances.maps), distances.window.slices, 0.0
+        if most_common is not None:
+            excess = max(0, float(np.median(maps[Source.PLACES][distances.watched])) - most_common)
+        emphasis = known.emphasis(distances.residuals) if known.names else 1
+        for source in (source for source in BY_DINO if source in maps):
+            flaws = maps[source] = maps[source].copy()
+            flaws[inside] *= emphasis
+            common = SCORERS[source].common_share * np.median(flaws[distances.watched])
+            flaws[inside] += EXCESS_WEIGHT * excess - common
+        return cls(maps, distances.zones)
 
-NO_FLAWS = KnownFlaws(np.zeros((0, 0), np.float32), ())
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
-
-
-def joined(residuals: Floats) -> Floats:
-    """Rows x columns x (layers * channels)."""
-    return np.concatenate(list(residuals), axis=-1)
-
-
-def _distances(residuals: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("lyxc,lyxc->lyx", residuals, residuals)).mean(axis=0))
+    @cached_property
+    def strengths(self) -> Numbers:
+        """Scorers x zones."""
+        return np.array(
+            [[_strength(flaws[zone], source) for zone in self.zones] for source, flaws in self.maps.items()]
+        )
 
 
-def common_level(residuals: Floats, zones: Sequence[NDArray[np.bool_]]) -> float:
-    """How far a picture's median patch lies from the good ones."""
-    return float(np.median(_distances(residuals)[np.any(zones, axis=0)]))
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """How each scorer's strengths vary on good parts. Arrays are scorers x zones."""
+
+    sources: tuple[Source, ...]
+    centres: Numbers
+    deviations: Numbers
+    average_centres: Numbers  # for each zone
+    average_deviations: Numbers
+
+    @classmethod
+    def learn(cls, sources: Sequence[Source], strengths: Numbers) -> Fusion:
+        """From good pictures that were left out: pictures x scorers x zones."""
+        floors = [max(SCORERS[each].least_deviation, LEAST_ALIGNED * (Source.PLACES in sources)) for each in sources]
+        learnt = [centre_and_deviation(strengths[:, number], floor) for number, floor in enumerate(floors)]
+        centres, deviations = map(np.array, zip(*learnt, strict=True))
+        weights = _weights(sources, deviations)
+        least = AVERAGING_GAIN * float(np.mean(floors @ weights))
+        average = (strengths * weights).sum(axis=1)
+        return cls(tuple(sources), centres, deviations, *centre_and_deviation(average, least))
+
+    def strengths(self, each: Numbers) -> Numbers:
+        """From scorers x zones to zones, after any axes before those."""
+        return np.asarray(np.maximum((each * self._weights).sum(axis=-2), self._alone(each).max(axis=-2)))
+
+    def flaw_maps(self, readings: Readings, zone: int) -> dict[Source | None, Floats]:
+        """A zone's maps, on the scale of its fused strength: the average under None, and each raised scorer's."""
+        weights, own = self._weights[:, zone], readings.strengths[:, zone]
+        shares = [flaws / np.exp(strength) for flaws, strength in zip(readings.maps.values(), own, strict=True)]
+        # A scorer that sees nothing out of the ordinary does not know where the flaw is.
+        votes = weights * np.exp(np.minimum((own - self.centres[:, zone]) / self.deviations[:, zone], 20) / 4)
+        maps: dict[Source | None, Any] = {None: np.average(shares, axis=0, weights=votes) * np.exp(weights @ own)}
+        raised = self.average_centres[zone] + self.average_deviations[zone]
+        for source, share, alone in zip(self.sources, shares, self._alone(readings.strengths)[:, zone], strict=True):
+            if alone > raised:
+                maps[source] = share * np.exp(alone)
+        return {source: np.asarray(flaws, np.float32) for source, flaws in maps.items()}
+
+    def _alone(self, each: Numbers) -> Numbers:
+        """The fused strength that each scorer's is worth by itself."""
+        margins = np.array([SCORERS[source].margin for source in self.sources])[:, None]
+        return np.asarray(
+            self.average_centres + ((each - self.centres) / self.deviations - margins) * self.average_deviations
+        )
+
+    @cached_property
+    def _weights(self) -> Numbers:
+        return _weights(self.sources, self.deviations)
+
+    def to_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
+        return {
+            f"{prefix}/centres": np.vstack([self.centres, self.average_centres]),
+            f"{prefix}/deviations": np.vstack([self.deviations, self.average_deviations]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str, sources: Sequence[str], zones: int) -> Fusion:
+        centres, deviations = (
+            arrays[f"{prefix}/{n}"].reshape(len(sources) + 1, zones) for n in ("centres", "deviations")
+        )
+        stored_number(np.abs([centres, deviations]).max(), high=20)  # these are logarithms
+        stored_number(deviations.min(), 1e-6)
+        return cls(tuple(map(Source, sources)), centres[:-1], deviations[:-1], centres[-1], deviations[-1])
 
 
-def flaw_map(
-    residuals: Floats, known: KnownFlaws, zones: Sequence[NDArray[np.bool_]], most_common: float | None = None
-) -> Floats:
-    """Rows x columns; higher is worse. Known flaws only ever raise it, so a flaw never shown still stands out.
-
-    So does a `common_level` past `most_common`. Where good parts differ much, their worst patches lie as far out as
-    any of a covered lens or of another scene, which only their median gives away.
-    """
-    distances = _distances(residuals)
-    excess = 0 if most_common is None else max(0, common_level(residuals, zones) - most_common)
-    if known.names:
-        likeness = (unit(joined(residuals)) @ known.directions.T).max(axis=-1)
-        distances *= np.sqrt(1 + KNOWN_WEIGHT * np.maximum(likeness - CHANCE_LIKENESS, 0) ** 2)
-    return np.asarray(distances - COMMON_SHARE * np.median(distances[np.any(zones, axis=0)]) + EXCESS_WEIGHT * excess)
+def _weights(sources: Sequence[Source], deviations: Numbers) -> Numbers:
+    weights = np.array([SCORERS[source].weight for source in sources])[:, None] / deviations
+    return np.asarray(weights / weights.sum(axis=0))
 
 
-def zone_strengths(flaws: Floats, zones: Sequence[NDArray[np.bool_]]) -> NDArray[np.float64]:
-    """The logarithm of the mean of each zone's worst patches, which for good parts is close to normal."""
-    return np.log(np.maximum([np.sort(flaws[zone])[-WORST_PATCHES:].mean(dtype=np.float64) for zone in zones], 1e-3))
+def _strength(flaws: Floats, source: Source) -> float:
+    return float(np.log(max(np.sort(flaws)[-SCORERS[source].worst_patches :].mean(dtype=np.float64), LEAST_LEVEL)))

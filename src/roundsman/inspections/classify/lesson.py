@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,15 +15,15 @@ from roundsman.datasets.folders import class_folders, is_good, without_files
 from roundsman.datasets.takes import find_takes, in_runs
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels
-from roundsman.geometry import Box
-from roundsman.inspections.blur import BlurLimit
+from roundsman.geometry import Box, Layout
 from roundsman.inspections.classify.head import Indices
-from roundsman.inspections.classify.model import far_larger
+from roundsman.inspections.classify.model import far_larger, for_detail
 from roundsman.inspections.classify.tiles import tile_grid
 from roundsman.vision.quality import unusable
+from roundsman.vision.visibility import DetailLimit
 
 LEAST_PICTURES = 2
-SHARP_PICTURES = 32  # that the limit on blur is learnt from
+SHARP_PICTURES = 32  # that the limit on blur and fog is learnt from
 RUNS = 5  # of frames in a row, into which a class's only take is cut
 CLEAN_TILES = 1200  # cut from large pictures of clean strip, in all
 
@@ -41,10 +41,18 @@ class Lesson:
     def pieces(self, frame: Frame) -> list[Pixels]:
         return [frame.pixels[box.slices] for box in self.cuts.get(frame.size, [Box(0, 0, *frame.size)])]
 
-    def blur_limit(self) -> BlurLimit:
-        good = tuple(item for item in self.examples.items if self.passing[self.classes.index(item.label or "")])
-        frames = replace(self.examples, items=good).evenly(SHARP_PICTURES).frames()
-        return BlurLimit.learn((each for f in frames for each in self.pieces(f)), self.size) if good else BlurLimit()
+    def good_pieces(self, most: int) -> tuple[Indices, Iterator[Pixels]]:
+        """The numbers of some pieces of the passing classes, spread from the first to the last; and those pieces."""
+        good = np.flatnonzero(self.passing[self.labels])
+        numbers = good[np.linspace(0, len(good) - 1, min(most, len(good))).round().astype(np.intp)]
+        boxes: dict[Example, list[Box | None]] = {}
+        for _, item, box in (self._sources[number] for number in numbers):
+            boxes.setdefault(item, []).append(box)
+        frames = zip(replace(self.examples, items=tuple(boxes)).frames(), boxes.values(), strict=True)
+        return numbers, (frame.pixels[box.slices] if box else frame.pixels for frame, own in frames for box in own)
+
+    def detail_limit(self, layout: Layout) -> DetailLimit:
+        return DetailLimit.learn((for_detail(each, self.size) for each in self.good_pieces(SHARP_PICTURES)[1]), layout)
 
     @cached_property
     def _sources(self) -> list[tuple[int, Example, Box | None]]:

@@ -96,7 +96,7 @@ def train(
         usual_size=lesson.size,
         size_range=lesson.size_range,
         least_coherence=least_coherence,
-        blur_limit=lesson.blur_limit(),
+        detail_limit=lesson.detail_limit(layout),
         example=np.array(pictures[taught[0]][:1]),
     )
     part, which = (TEST, "kept for testing") if (parts == TEST).any() else (VALIDATION, "that validated it")

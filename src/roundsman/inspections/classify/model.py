@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 import cv2
@@ -13,24 +14,26 @@ from numpy.typing import NDArray
 from roundsman.backbones import Network, open_network
 from roundsman.errors import RoundsmanError
 from roundsman.frames import Frame, Pixels, resize
+from roundsman.frames.frame import fit
 from roundsman.geometry import Box
-from roundsman.inspections.blur import BlurLimit
+from roundsman.inspections.classify.good_checks import GoodChecks
 from roundsman.inspections.classify.head import Head, probabilities
 from roundsman.inspections.classify.tiles import merge_tiles, tile_grid
 from roundsman.inspections.classify.views import View
 from roundsman.inspections.model import Model
-from roundsman.inspections.modelfile import Contents, Stored, stored_number, stored_size
+from roundsman.inspections.modelfile import SPOT_FORMAT, Contents, Stored, stored_number, stored_size
 from roundsman.limits import MAX_WORKING_SIDE
 from roundsman.metrics.whitening import Floats
 from roundsman.progress import in_parallel
 from roundsman.result import Evidence, Finding, Result, Verdict, ZoneResult
-from roundsman.vision.quality import BLURRED, coherence, unusable
+from roundsman.vision.quality import coherence, unusable
+from roundsman.vision.visibility import DetailLimit
 
 FAR_LARGER = 1.75  # past this, shrinking changes the size of a texture by more than a camera's mounting would
 FAR_SMALLER = 1 / 3
 NOISE_COHERENCE = 0.2
 CLEAR_LEAD = 0.4  # of the squared distance between two classes; the lead is 1 at a class's mean, and 0 at their border
-HEAT_SIDE = 128
+HEAT_SIDE, DETAIL_SIDE = 128, 512
 HOT = 0.5  # of the peak: the part of a tile that its box keeps
 STRAY = 0.1  # of the main spot's weight: lighter spots are left outside the box
 UNLIKE = "unlike anything that was taught"
@@ -40,6 +43,11 @@ NO_CLEAN_CLASS = "the model has no passing class, so it cannot tell clean steel 
 def far_larger(size: tuple[int, int], taught: tuple[int, int]) -> bool:
     """Compares long side with long and short with short."""
     return any(side > FAR_LARGER * limit for side, limit in zip(sorted(size), sorted(taught), strict=True))
+
+
+def for_detail(pixels: Pixels, usual_size: tuple[int, int]) -> Pixels:
+    """At the scale that sharpness and contrast are judged at."""
+    return fit(pixels, min(max(usual_size), DETAIL_SIDE))
 
 
 def fail_log_odds(log_odds: Floats, passing: NDArray[np.bool_]) -> Floats:
@@ -80,8 +88,9 @@ class Classifier(Model):
     usual_size: tuple[int, int]
     size_range: tuple[tuple[int, int], tuple[int, int]]  # the smallest and the largest taught picture
     least_coherence: float  # among the taught pictures: a fine enough texture is not far from noise
-    blur_limit: BlurLimit
+    detail_limit: DetailLimit
     example: Pixels
+    good_checks: GoodChecks = field(default_factory=GoodChecks)
     in_tiles: bool = False
 
     def tiled(self) -> Classifier:
@@ -94,7 +103,7 @@ class Classifier(Model):
         if max(frame.size) < FAR_SMALLER * max(smallest):
             return Result.unknown(f"at {_sized(frame.size)} the picture is far smaller than those taught")
         if self.in_tiles and (frame.width > self.usual_size[0] or frame.height > self.usual_size[1]):
-            return self._judge_tiles(frame)
+            return self.result_of_tiles(self.inspect_tiles(frame))
         if far_larger(frame.size, largest):
             return Result.unknown(
                 f"at {_sized(frame.size)} the picture is far larger than those taught ({_sized(largest)}); "
@@ -108,9 +117,15 @@ class Classifier(Model):
         zones = tuple(zone for _, zone, _ in seen) if self.layout.zones else ()
         if verdict is Verdict.UNKNOWN:
             strange = ", ".join(f"'{zone.name}'" for zone in zones if zone.verdict is Verdict.UNKNOWN)
-            return Result.unknown(f"zone {strange} is {UNLIKE}" if zones else f"the picture is {UNLIKE}", zones=zones)
-        if verdict is Verdict.PASS and self.blur_limit.blurs(frame.pixels, self.usual_size):
-            return Result.unknown(BLURRED)
+            reason = f"zone {strange} is {UNLIKE}" if zones else f"the picture is {UNLIKE}"
+            spots = (
+                replace(each, box=_hot_part(each.box, heat))
+                for each, _, heat in seen
+                if each.reason and heat is not None
+            )
+            return Result.unknown(reason, zones=zones, findings=tuple(spots))
+        if verdict is Verdict.PASS and (doubt := self._doubt(frame.pixels)):
+            return Result.unknown(doubt)
         deciding = sorted((each for each in seen if each[1].verdict is verdict), key=lambda each: -(each[0].score or 0))
         findings = tuple(finding for finding, _, _ in deciding) if verdict is Verdict.FAIL else ()
         main = deciding[0][0] if findings else deciding[-1][0]  # a part passes as surely as its least sure zone
@@ -122,27 +137,42 @@ class Classifier(Model):
         """The pooled features of every view, side by side."""
         return np.concatenate([self.network.run(view.cut(pixels))[0][0] for view in self.views])
 
-    def _decide(self, pixels: Pixels, number: int, explain: bool) -> tuple[int | None, Floats, Floats | None]:
-        """For one view: the head's column or None, every column's chance, and where a failing class shows."""
+    def _decide(
+        self, pixels: Pixels, number: int, explain: bool, of_a_tile: bool
+    ) -> tuple[int | None, Floats, Floats | None]:
+        """For one view: the head's column or None, every column's chance, and where a failing class shows.
+
+        A picture of a passing class that does not look good has no column, and a map of where it is odd.
+        """
         head, passing = self.heads[number], self._passing[number]
-        pooled, *maps = self.network.run(self.views[number].cut(pixels))
+        shown = self.views[number].cut(pixels)
+        pooled, *maps = outputs = self.network.run(shown)
         column, chances = choose(head, head.distances(pooled)[0], passing, self.thresholds[number])
-        if not explain or column is None or passing[column]:
+        if column is not None and passing[column]:
+            odd = self.good_checks.objection(pixels, number, shown, outputs, of_a_tile=of_a_tile)
+            return (column, chances, None) if odd is None else (None, chances, resize(odd, HEAT_SIDE, HEAT_SIDE))
+        if not explain or column is None:
             return column, chances, None
         others = passing if passing.any() else np.arange(len(passing)) != column
         return column, chances, _heat(maps, head.direction(column, others))
 
-    def _look(self, pixels: Pixels, number: int, explain: bool) -> tuple[Finding, ZoneResult, Floats | None]:
+    def _look(
+        self, pixels: Pixels, number: int, explain: bool, of_a_tile: bool = False
+    ) -> tuple[Finding, ZoneResult, Floats | None]:
         view, head, passing = self.views[number], self.heads[number], self._passing[number]
-        column, chances, heat = self._decide(pixels, number, explain)
+        column, chances, heat = self._decide(pixels, number, explain, of_a_tile)
         box, name = view.box(pixels.shape[1], pixels.shape[0]), view.name or ""
         if column is None:
-            return _strange(box, UNLIKE), ZoneResult(name, Verdict.UNKNOWN), None
+            return _strange(box, UNLIKE), ZoneResult(name, Verdict.UNKNOWN), heat
         label = self.classes[head.classes[column]]
         verdict = Verdict.PASS if passing[column] else Verdict.FAIL
         threshold = float(1 / (1 + np.exp(-self.thresholds[number])))
         zone = ZoneResult(name, verdict, float(chances[~passing].sum()), threshold, label)
         return Finding(label, float(chances[column]), box, view.name), zone, heat
+
+    def _doubt(self, pixels: Pixels) -> str | None:
+        limit = self.detail_limit
+        return limit.doubt(pixels if limit.reduce_from else for_detail(pixels, self.usual_size))
 
     def _unusable(self, pixels: Pixels) -> str | None:
         noise = coherence(pixels) < min(NOISE_COHERENCE, self.least_coherence - NOISE_COHERENCE)
@@ -159,19 +189,22 @@ class Classifier(Model):
             tile = frame.pixels[box.slices]
             if cause := self._unusable(tile):
                 return _strange(box, cause)
-            finding, zone, heat = self._look(tile, 0, explain=any(self.passing))
+            finding, zone, heat = self._look(tile, 0, explain=any(self.passing), of_a_tile=True)
             if zone.verdict is Verdict.PASS:
                 return None
             return replace(finding, box=box if heat is None else _hot_part(box, heat))
 
+        def unless_misted(boxes: list[Box], row: list[Finding | None]) -> list[Finding | None]:
+            """A plain tile may have little detail by chance, but not all of a row."""
+            clean = [box for box, tile in zip(boxes, row, strict=True) if tile is None]
+            doubts = list(takewhile(bool, (self._doubt(frame.pixels[box.slices]) for box in clean)))
+            if len(doubts) < len(clean):
+                return row
+            return [tile or _strange(box, str(doubts[0])) for box, tile in zip(boxes, row, strict=True)]
+
         grid = tile_grid(frame.size, self.usual_size)
         tiles = in_parallel(look, (box for row in grid for box in row))
-        return [[next(tiles) for _ in row] for row in grid]
-
-    def _judge_tiles(self, frame: Frame) -> Result:
-        result, grid = self.result_of_tiles(self.inspect_tiles(frame)), tile_grid(frame.size, self.usual_size)
-        across = (self.blur_limit.blurs(frame.pixels[box.slices], self.usual_size) for box in grid[len(grid) // 2])
-        return Result.unknown(BLURRED) if result.verdict is Verdict.PASS and all(across) else result
+        return [unless_misted(row, [next(tiles) for _ in row]) for row in grid]
 
     def result_of_tiles(self, rows: list[list[Finding | None]]) -> Result:
         findings = tuple(merge_tiles([tile for row in rows for tile in row], len(rows[0])))
@@ -198,19 +231,24 @@ class Classifier(Model):
             "usual_size": self.usual_size,
             "size_range": self.size_range,
             "least_coherence": self.least_coherence,
-            "blur_limit": self.blur_limit,
+            **self.detail_limit.to_settings(),
         }
-        arrays: dict[str, NDArray[Any]] = {"example": self.example}
+        arrays: dict[str, NDArray[Any]] = {"example": self.example, **self.good_checks.to_arrays()}
         for number, head in enumerate(self.heads):
             arrays |= head.to_arrays(f"head{number}")
-        return Contents(settings, arrays, {"backbone": self.network.graph})
+        return Contents(
+            settings,
+            arrays,
+            {"backbone": self.network.graph, **self.good_checks.graphs},
+            SPOT_FORMAT if any(self.passing) else 1,
+        )
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
         settings, arrays, layout = stored.contents.settings, stored.contents.arrays, stored.layout
         sized_zones = zip(layout.zones or (None,), settings["view_sizes"], strict=True)
         views = tuple(View(layout, zone, stored_size(size, MAX_WORKING_SIDE**2)) for zone, size in sized_zones)
-        smallest, largest = settings["size_range"]
+        size, (smallest, largest) = stored_size(settings["usual_size"]), settings["size_range"]
         heads = tuple(
             Head.from_arrays(arrays, f"head{number}", len(settings["classes"])) for number in range(len(views))
         )
@@ -226,10 +264,11 @@ class Classifier(Model):
             views=views,
             heads=heads,
             thresholds=tuple(stored_number(each, 0) for each in settings["thresholds"]),
-            usual_size=stored_size(settings["usual_size"]),
+            usual_size=size,
             size_range=(stored_size(smallest), stored_size(largest)),
             least_coherence=stored_number(settings["least_coherence"]),
-            blur_limit=BlurLimit.restore(settings),
+            detail_limit=DetailLimit.restore(settings, layout, size),
+            good_checks=GoodChecks.restore(arrays, stored.contents.graphs, layout, size),
             example=arrays["example"],
         )
 

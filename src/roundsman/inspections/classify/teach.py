@@ -9,6 +9,7 @@ import numpy as np
 from roundsman.backbones import FAST, STRONG, Backbone, Network
 from roundsman.frames import Frame
 from roundsman.geometry import Layout
+from roundsman.inspections.classify.good_checks import MOST_GOOD, GoodChecks, second_views_of
 from roundsman.inspections.classify.head import Fit, Indices
 from roundsman.inspections.classify.lesson import Lesson, read_lesson
 from roundsman.inspections.classify.model import Classifier, choose
@@ -74,8 +75,15 @@ def teach(
             trials.append(attempt(FINE))
     best = max(trials, key=lambda trial: trial.accuracy)  # a tie goes to the quicker
 
+    numbers, pieces = lesson.good_pieces(MOST_GOOD)
+    second_views = second_views_of(layout, lesson.size) if best.recipe is QUICK else ()
+    groups = lesson.groups(best.copies)[numbers]
+    good_checks, refused = GoodChecks.learn(pieces, groups, best.network, best.views, second_views, seed)
+    answers = best.answers.copy()
+    answers[numbers[refused & lesson.passing[answers[numbers]]]] = -1
+
     summary = [*lesson.describe(), f"Backbone: {best.recipe.backbone.name} at {best.recipe.side} px."]
-    summary += review(lesson.names, classes, best.labels, best.answers, best.scores, best.copies)
+    summary += review(lesson.names, classes, best.labels, answers, best.scores, best.copies)
     summary += [lesson.what_passes(), *_zone_lines(lesson, best)]
     return Classifier(
         layout=layout,
@@ -90,7 +98,8 @@ def teach(
         usual_size=lesson.size,
         size_range=lesson.size_range,
         least_coherence=best.least_coherence,
-        blur_limit=lesson.blur_limit(),
+        detail_limit=lesson.detail_limit(layout),
+        good_checks=good_checks,
         example=best.views[0].cut(lesson.pieces(next(examples.frames()))[0]),
     )
 

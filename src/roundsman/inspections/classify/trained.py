@@ -20,7 +20,9 @@ class TrainedClassifier(Classifier):
     To pass, it must be like a passing class.
     """
 
-    def _decide(self, pixels: Pixels, number: int, explain: bool) -> tuple[int | None, Floats, Floats | None]:
+    def _decide(
+        self, pixels: Pixels, number: int, explain: bool, of_a_tile: bool
+    ) -> tuple[int | None, Floats, Floats | None]:
         features, (chances,) = self.network.run(self.views[number].cut(pixels))
         head, passing, column = self.heads[number], self._passing[number], int(chances.argmax())
         like = head.distances(features)[0] <= head.limits

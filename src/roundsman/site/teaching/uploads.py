@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from roundsman.cameras.camera import Shot
 from roundsman.errors import UnreadableError
-from roundsman.frames import Frame, read_frame
+from roundsman.frames import Frame, read_only_frame
 from roundsman.frames.thermal import files as thermal
 from roundsman.site import pictures
 
@@ -16,10 +16,10 @@ def read_upload(data: bytes, name: str) -> Frame:
     suffix = PurePosixPath(name).suffix.lower()
     try:
         if suffix not in thermal.SUFFIXES | thermal.TABLE_SUFFIXES:
-            return replace(read_frame(data), source=name)
+            return replace(read_only_frame(data), source=name)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             (path := Path(folder, f"upload{suffix}")).write_bytes(data)
-            return replace(read_frame(path), source=name)
+            return replace(read_only_frame(path), source=name)
     except UnreadableError as error:
         raise UnreadableError(name or "the file", error.cause) from None
 

@@ -51,6 +51,8 @@ async def show(visit: Visit) -> None:
             with ui.expansion(t("More settings")).classes("more"), parts.box("fields"):
                 _more(visit, form, plan)
                 _of_lines(visit, form, plan)
+            for part_type, advice in site.plan.advice_for(name).items():
+                pieces.advice(visit, advice, part_type)
             is_on = point.enabled and point.is_taught and not point.trial
             if not point.is_taught:
                 parts.note(t("It is not taught yet, so it cannot be switched on."), "medium")

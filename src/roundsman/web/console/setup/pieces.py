@@ -46,6 +46,12 @@ def summary(visit: Visit, lines: Iterable[str]) -> None:
             parts.text(said_by_teaching(visit, line.strip()), "under" if line.startswith(" ") else "", "li")
 
 
+def advice(visit: Visit, sentences: Iterable[str], part_type: str | None = None) -> None:
+    """A model's own warning, if it has one."""
+    if words := " ".join(map(visit.said, sentences)):
+        parts.note(f"{part_type}: {words}" if part_type else words, "high")
+
+
 @contextmanager
 def busy(button: ui.button) -> Iterator[None]:
     button.props["loading"] = True

@@ -80,7 +80,8 @@ class TeachPage:
             parts.note(t("The model is taught and in use."), "good") if new else parts.text(
                 t("The model in use"), tag="h3"
             )
-            pieces.summary(visit, in_use.model.teaching.summary)
+            pieces.advice(visit, advice := in_use.model.advice)
+            pieces.summary(visit, (line for line in in_use.model.teaching.summary if line not in advice))
         else:
             parts.text(t("Teaching runs in the background and gives way to inspections. You may leave this page."))
         if notes:

@@ -6,31 +6,31 @@ matched with the good patches at its own place and those beside it: a right piec
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roundsman.metrics.whitening import Floats
+from roundsman.metrics.whitening import Floats, whitening_matrix
 
 LOOKS = 32  # kept for each place, however many pictures there are, so that more teaching never slows inspecting
-SHRINKAGE = 0.3  # of the mean variance, added in every direction
 WIDE_GRID = 36  # patches; from here the search reaches two places, to stay near 5% of the picture
 CLUSTER_ROUNDS = 2
 LEVELS = 127
 
 
 @dataclass(frozen=True, eq=False)
-class Bank:
+class PlaceBank:
     centre: Floats  # layers x channels
     whitening: Floats  # layers x channels x channels; symmetric, so that directions mean the same in any bank
     levels: NDArray[np.int8]  # layers x rows x columns x looks x channels
     step: Floats  # what one level is worth, for each layer
 
     @classmethod
-    def learn(cls, features: NDArray[Any]) -> Bank:
+    def learn(cls, features: NDArray[Any]) -> PlaceBank:
         """From pictures x layers x rows x columns x channels."""
         count, layers, rows, columns, channels = features.shape
         centre, whitening = np.empty((layers, channels), "f4"), np.empty((layers, channels, channels), "f4")
@@ -40,8 +40,7 @@ class Bank:
             centre[layer] = patches.mean(axis=1).mean(axis=0)
             patches -= centre[layer]
             flat, means = patches.reshape(-1, channels), patches.mean(axis=1)
-            variances, axes = np.linalg.eigh((flat.T @ flat - count * means.T @ means) / (len(flat) - len(means)))
-            whitening[layer] = axes / np.sqrt(np.maximum(variances, 0) + SHRINKAGE * variances.mean() + 1e-6) @ axes.T
+            whitening[layer] = whitening_matrix((flat.T @ flat - count * means.T @ means) / (len(flat) - len(means)))
             looks = _cluster((flat @ whitening[layer]).reshape(patches.shape))
             step[layer] = max(looks.max(), -looks.min()) / LEVELS
             levels[layer] = np.rint(looks / step[layer]).reshape(levels.shape[1:])
@@ -60,6 +59,16 @@ class Bank:
             which, look = np.divmod(offers.reshape(len(patches), -1).argmax(axis=1), gains.shape[2])
             patches -= looks[layer, near[np.arange(len(patches)), which], look]
         return np.asarray(whitened.reshape(layers, rows, columns, channels))
+
+    def to_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
+        return {f"{prefix}/{each.name}": getattr(self, each.name) for each in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str) -> PlaceBank | None:
+        """None if no bank is stored under that prefix."""
+        if f"{prefix}/levels" not in arrays:
+            return None
+        return cls(*(arrays[f"{prefix}/{each.name}"] for each in fields(cls)))
 
     @cached_property
     def _looks(self) -> tuple[Floats, Floats]:
