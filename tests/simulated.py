@@ -83,13 +83,14 @@ class SimulatedSite:
         points = {name: {"camera": name} | ({} if "model" in own else job) | own for name, own in points.items()}
         for name, section in sections.items():
             if section["url"] == name:
-                (folder / name).mkdir()
+                (folder / name).mkdir(parents=True)
         write_site(folder, cameras=sections, points=points, **{"storage": {"min_free": 0}} | tables)
 
     def __enter__(self):
         with ExitStack() as stack:
-            self.site = stack.enter_context(Site(self.folder, lambda link: _Crew(link, self._open), self.clock))
+            self.site = Site(self.folder, lambda link: _Crew(link, self._open), self.clock)
             self.site.events.subscribe(self.events.append)
+            stack.enter_context(self.site)
             self._stack = stack.pop_all()
         return self
 
@@ -107,11 +108,14 @@ class SimulatedSite:
             self.clock.advance(every_s)
             self.step()
 
-    def step(self):
+    def step(self, only=None):
+        """Whether anything came of it."""
+        before = len(self.events)
         for name, watcher in self.site.crew.watchers.items():
-            if name not in self.hung:
+            if name not in self.hung and only in (None, name):
                 watcher.step()
         self.site.recorder.catch_up()
+        return len(self.events) > before
 
     def put(self, camera, name, data, age_s=0.0):
         """Write a file into a camera's folder, with a time by the simulated clock."""

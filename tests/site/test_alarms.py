@@ -23,7 +23,7 @@ class Play:
     def __call__(self, word, point="p"):
         self.now += 1
         book, alarm, events = self.book, self.book.of(self.cause, point), []
-        if word in ("bad", "worse", "unreachable"):
+        if word in ("bad", "worse", "unreachable", "unusable"):
             condition = Condition(word, (word,), since=self.now)
             if released := book.release(self.cause, point, condition, self.now):
                 self._enter(released)
@@ -83,6 +83,24 @@ def test_a_camera_s_points_share_an_alarm_and_a_later_loss_has_its_own():
     play("unreachable", "d")
     assert [alarm.subjects for alarm in play.book.open.values()] == [("a1", "a2"), ("b", "c"), ("d",)]
     assert play.calls == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "between", "then", "calls"),
+    [
+        ("unusable", "ack", "unreachable", 2),
+        ("unusable", "shelve", "unreachable", 2),
+        ("unusable", "ack wait", "unusable", 2),
+        ("unusable", "ack", "unusable", 1),
+        ("unreachable", "ack wait", "unreachable", 1),
+    ],
+)
+def test_an_answer_for_one_blind_point_does_not_cover_its_camera_s_later_fault(first, between, then, calls):
+    play = Play(Cause.CAMERA)
+    for word in (first, *between.split()):
+        play(word, "a1")
+    play(then, "a2")
+    assert play.calls == calls
 
 
 def test_a_camera_that_came_back_is_not_silenced_by_the_shelved_loss_of_another():

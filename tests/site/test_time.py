@@ -9,16 +9,18 @@ import pytest
 from roundsman.cameras.camera import Shot
 from roundsman.frames import Frame, read_frame
 from roundsman.frames.pictures import to_jpeg
+from roundsman.site.store.aging import AGE_CLOCK
 from roundsman.site.store.alarms import read_journal
+from roundsman.site.store.results import Search, read_results
 from roundsman.site.timeline import Timeline
 from tests.frames.test_capture_time import photo
-from tests.served import Running, write_site
+from tests.served import Running, eventually, write_site
 from tests.simulated import SimulatedClock, SimulatedSite, thermal_file
 
 HOUR, DAY = 3600, 86400
 HOT = {"alarm": {"above": 70, "after": "10s"}}
 POLLED = {"p": HOT | {"every": "1s", "area": "yard"}}
-STEPS = pytest.mark.parametrize("step_s", [-HOUR, HOUR, -400 * DAY, 400 * DAY])
+STEPS = pytest.mark.parametrize("step_s", [-HOUR, HOUR, -1100 * DAY, 1100 * DAY])
 
 
 def timeline_of(*frames, step_after_first_s=0):
@@ -159,6 +161,16 @@ def test_a_signal_grows_stale_after_the_clock_is_set_back(tmp_path):
         assert "stale" in works.results("p")[-1].reason
 
 
+def test_the_present_load_passes_no_picture_of_an_hour_ago(tmp_path):
+    point = {"load": {"signal": "amps", "least": 10}}
+    with SimulatedSite(tmp_path, {"p": point}, {"p": {"url": "p"}}, signals={"amps": {}}) as works:
+        works.site.points.set_signal("amps", 100)
+        works.put("p", "old.tif", thermal_file(23), age_s=HOUR)
+        works.put("p", "new.tif", thermal_file(23))
+        works.run(5)
+        assert [each.verdict for each in works.results("p")] == ["unknown", "pass"]
+
+
 @pytest.mark.parametrize("quieting", ["shelved", "permit"])
 @pytest.mark.parametrize(("step_s", "stopped"), [(-HOUR, False), (HOUR, False), (-1100 * DAY, True)])
 def test_an_alarm_is_kept_quiet_for_as_long_as_was_asked(tmp_path, quieting, step_s, stopped):
@@ -177,6 +189,18 @@ def test_an_alarm_is_kept_quiet_for_as_long_as_was_asked(tmp_path, quieting, ste
         assert len(works.calls()) == before
         works.run(8, 2)
         assert len(works.calls()) == before + 1
+
+
+def test_what_was_stored_while_the_clock_was_years_behind_is_not_old(tmp_path):
+    with SimulatedSite(tmp_path, POLLED) as works:
+        eventually(lambda: works.site.recorder.ledger.recall(AGE_CLOCK))
+        for step_s in (-1100 * DAY, 1100 * DAY):
+            works.clock.set_by(step_s)
+            works.run(3)
+        works.restart()
+        eventually(lambda: works.site.recorder.ledger.recall(AGE_CLOCK)["seen"] == works.clock.now())
+        works.restart()  # which waits for the housekeeper
+        assert len(read_results(works.site.store, Search("p")).items) == len(works.results("p")) > 4
 
 
 def test_a_restart_on_an_earlier_clock_revives_no_permit_and_no_old_pass(tmp_path):

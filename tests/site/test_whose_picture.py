@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from roundsman.cameras import listing
+from roundsman.site.store.results import Search, read_results
 from tests.simulated import SimulatedSite, scene, thermal_file
 
 POINT = {"p": {"alarm": {"above": 70}}}
@@ -56,6 +57,35 @@ def test_a_file_that_is_written_slowly_answers_the_trigger_that_it_followed(tmp_
         works.run(2, 0.25)
         works.put("p", "slow.tif", slow)
         assert [works.answer(each).source for each in coming] == ["slow.tif", "quick.tif"]
+
+
+@pytest.mark.parametrize(
+    ("delay_s", "missed", "sources"),
+    [(0.25, 2, ["0.tif", "1.tif", "", "", "4.tif"]), (3, None, [f"{number}.tif" for number in range(5)])],
+)
+def test_no_part_gets_the_next_one_s_picture(tmp_path, delay_s, missed, sources):
+    """Parts come 2 s apart, after a first that is alone."""
+    with SimulatedSite(tmp_path, POINT, FOLDER) as works:
+        triggered_s, coming = [0, 6, 8, 10, 12], []
+        for now_s in np.arange(0, 18, 0.25):
+            if now_s in triggered_s:
+                coming.append(works.site.points.start_trigger("p"))
+            if now_s - delay_s in triggered_s and (number := triggered_s.index(now_s - delay_s)) != missed:
+                works.put("p", f"{number}.tif", thermal_file(23))
+            works.run(0.25, 0.25)
+        assert [works.answer(each).source for each in coming] == sources
+
+
+def test_a_file_keeps_the_serial_that_was_set_when_it_appeared(tmp_path):
+    with SimulatedSite(tmp_path, POINT, FOLDER) as works:
+        for serial in "abc":
+            works.site.points.set_workpiece("p", None, serial, "PLC")
+            works.clock.advance(0.05)
+            works.put("p", f"{serial}.tif", thermal_file(23))
+            works.clock.advance(0.05)
+        works.run(5)
+        found = read_results(works.site.store, Search("p")).items
+        assert {each.result.source: each.serial for each in found} == {f"{serial}.tif": serial for serial in "abc"}
 
 
 @pytest.mark.parametrize(("frozen_for_s", "passes"), [(0, 1), (70, 0)])

@@ -51,6 +51,11 @@ class Shot:
     is_one_of_several: bool = False  # frames in that file
     arrived_at: float = 0.0  # on the wall clock; a site sets it
 
+    @property
+    def first_seen(self) -> float:
+        """On the monotonic clock. It is not of a part that was announced after this."""
+        return self.time if self.begun is None else self.begun
+
     def capture_time(self, frame: Frame | None) -> datetime | None:
         """The caller's word, or else the picture's own, or else its file's."""
         if stated := self.taken_at or (frame and frame.taken_at):
@@ -89,7 +94,7 @@ class Camera(ABC):
         """
 
     def note_trigger(self, monotonic_s: float) -> None:  # noqa: B027 - only files are found later than they come
-        """Any thread may say that a trigger came just now, so that no earlier frame is dated after it."""
+        """Any thread may say that a part was announced just now, so that no earlier frame is dated after it."""
 
     def spent_receipts(self) -> list[str]:
         """Receipts that need be kept no longer, as their files are gone. Each is given once."""

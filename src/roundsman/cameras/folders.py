@@ -171,10 +171,10 @@ class FolderCamera(Camera):
             earlier = sorted(each for other in self._resting if (each := self._begun.get(other, inf)) < begun)
         self._latest = came = max(self._latest, since)
         known: dict[str, Any] = {"name": name, "may_have_waited": True, "written_at": version[0] / 1e9}
-        known["overtakes"] = tuple(earlier)
+        known |= {"begun": begun, "overtakes": tuple(earlier)}
         if data is not None:
             self._receipts.setdefault(path, set()).add(whole)
-            yield Shot.of_file(data, came, name, receipt=whole, begun=begun, **known)
+            yield Shot.of_file(data, came, name, receipt=whole, **known)
         index, current = 0, first
         while current:
             following = next(frames, None)
@@ -183,7 +183,7 @@ class FolderCamera(Camera):
                 held.add(receipt)
                 if index and not following:
                     self._doubtful.add(path)  # this one stands for all of the file's
-                known |= {"begun": -inf if index else begun, "is_one_of_several": bool(index or following)}
+                known["is_one_of_several"] = bool(index or following)
                 yield Shot(came, partial(_given, current), receipt=receipt, **known)
             index, current = index + 1, following
 

@@ -134,7 +134,7 @@ class AlarmBook:
             if alarm.shelved_until is not None and alarm.shelved_until <= now:
                 yield unshelve(alarm, now, None)
             elif alarm.held and not all(self._place_of(alarm.cause, name).held for name in alarm.standing):
-                called = replace(alarm, held=None, raised_at=now, cleared_at=None, called_with=None, **_UNSEEN)
+                called = replace(alarm, held=None, raised_at=now, cleared_at=None, **_UNSEEN)
                 yield AlarmEvent(
                     called, Action.RAISED, now, note=f"it still stands, and is no longer {_HELD[alarm.held]}"
                 )
@@ -150,10 +150,13 @@ class AlarmBook:
     def _is_kin(self, alarm: Alarm, place: Place, condition: Condition) -> bool:
         if alarm.cause is not Cause.CAMERA or not alarm.active or alarm.held != place.held:
             return False
-        lost = Fault.UNREACHABLE in alarm.what and Fault.UNREACHABLE in condition.what
-        if lost and abs(alarm.since - condition.since) <= TOGETHER_S:
+        shared, together = {*alarm.what} & {*condition.what}, abs(alarm.since - condition.since) <= TOGETHER_S
+        if together and Fault.UNREACHABLE in shared:
             return True
-        return any(self._place_of(Cause.CAMERA, name).camera == place.camera for name in alarm.standing)
+        # A bad picture may be one point's alone, such as a covered dial. An answer to that covers nothing that follows.
+        is_unanswered = alarm.acknowledged_at is None and alarm.shelved_until is None
+        is_same_fault = bool(shared - {Fault.UNUSABLE}) or (together and (is_unanswered or bool(shared)))
+        return is_same_fault and any(self._place_of(Cause.CAMERA, n).camera == place.camera for n in alarm.standing)
 
     def _regrouped(self, alarm: Alarm, more: Sequence[str]) -> Alarm:
         subjects, standing = (tuple(dict.fromkeys((*names, *more))) for names in (alarm.subjects, alarm.standing))
@@ -195,7 +198,7 @@ def unshelve(alarm: Alarm, now: float, who: str | None) -> AlarmEvent:
     if alarm.shelved_until is None:
         raise RoundsmanError(f"alarm {alarm.id} is not shelved")
     changes: dict[str, Any] = {"acknowledged_at": None, "acknowledged_by": None} if alarm.active else {"closed_at": now}
-    return AlarmEvent(replace(alarm, shelved_until=None, called_with=None, **changes), Action.UNSHELVED, now, who)
+    return AlarmEvent(replace(alarm, shelved_until=None, **changes), Action.UNSHELVED, now, who)
 
 
 _HELD = {"suppressed": "suppressed", "trial": "on trial"}

@@ -79,7 +79,8 @@ class Ledger:
             newest = (int(connection.scalar(select(func.max(column))) or 0) for column in ids)
             self.last_result_id = max(*newest, last_summarised(connection))
             self._evidence_at = latest_evidence_times(connection)
-            if self.recall(AGE_CLOCK) is None and (ages := AgeClock.from_history(connection)):
+            if self.recall(AGE_CLOCK) is None:
+                ages = AgeClock.from_history(connection) or AgeClock(clock.now())
                 self._unsaved.memory[AGE_CLOCK] = ages.state  # before a result bears the time of this start
         self._steps: int = self.recall(STEPS) or 0
         self._spill, self._unspilled = SpillFile(store.data), list[Spilled]()

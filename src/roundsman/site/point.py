@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import inf
@@ -15,6 +16,7 @@ from roundsman.errors import OWN_FAULT
 from roundsman.frames import Frame
 from roundsman.inspections.anomaly.model import AnomalyModel
 from roundsman.inspections.model import Model
+from roundsman.limits import MAX_WAITING_TRIGGERS
 from roundsman.records import EMPTY, Cause, Record
 from roundsman.reports.wording import printable, storable
 from roundsman.result import Result, Verdict
@@ -61,6 +63,7 @@ class PointWatcher:
         """All the points of one camera are given the same `tour`, and join it if they have a preset."""
         self.name, self.settings, self.judges_parts = plan.name, plan.settings, plan.kind in PART_KINDS
         self.workpiece = Workpiece(*memory.get("workpiece", ()))
+        self._earlier_workpieces: deque[tuple[float, Workpiece]] = deque(maxlen=MAX_WAITING_TRIGGERS)  # and until when
         self._camera, self._stored = camera, dict(memory)
         self._judge = plan.open_judge(models, memory.get("judge"))
         self._problem = plan.problem  # with its model, which no waiting will mend
@@ -135,9 +138,19 @@ class PointWatcher:
         """Whether the camera has missed this point's preset."""
         return bool(self._sight and (doubt := self._sight.doubt(frame)) and doubt.missed)
 
-    def workpiece_for(self, asked: Workpiece) -> Workpiece:
-        """What a trigger leaves unsaid is what the point was last set to. A coil stays until another is named."""
-        workpiece = Workpiece(asked.part_type or self.workpiece.part_type, asked.serial or self.workpiece.serial)
+    def set_workpiece(self, workpiece: Workpiece, now: float) -> None:
+        """For the frames that come from `now` on, by the monotonic clock. Any thread may call it."""
+        self._earlier_workpieces.append((now, self.workpiece))
+        self.workpiece = workpiece
+
+    def workpiece_for(self, asked: Workpiece, came: float) -> Workpiece:
+        """What a trigger leaves unsaid is what the point was set to when the frame came, which may since have waited.
+
+        A coil stays until another is named.
+        """
+        latest = self.workpiece
+        then = next((each for until, each in self._earlier_workpieces.copy() if came < until), latest)
+        workpiece = Workpiece(asked.part_type or then.part_type, asked.serial or then.serial)
         if self.settings.strip and any(asked):
             self.workpiece, self._workpiece_moved_on = workpiece, True
         return workpiece

@@ -28,6 +28,7 @@ from roundsman.site.metrics import Meters
 from roundsman.site.plans import SitePlan
 from roundsman.site.rounds import Answer, MemoryKey, Orders, Report, Round, View, of_camera, of_point, shifted
 from roundsman.site.store import Store
+from roundsman.site.store.aging import AGE_CLOCK, AgeClock
 from roundsman.site.store.alarms import Entry, last_alarm_id, open_alarms, read_alarm
 from roundsman.site.store.pictures import Kept, last_good
 from roundsman.site.suppression import Suppressions
@@ -178,6 +179,8 @@ class Recorder:
             way = "forward" if step_s > 0 else "back"
             batch.entries.append(Entry(wall, "clock set", note=f"{way} by {format_duration(round(abs(step_s)))}"))
             self.suppressions.follow_clock(step_s)
+            if step_s < 0 and (ages := self.ledger.recall(AGE_CLOCK)):  # or what is stored from now on may look old
+                batch.memory[AGE_CLOCK] = AgeClock.from_state(ages).advanced(wall, 0.0).state
             for event in self._book.follow_clock(step_s, wall):
                 self._enter(event, batch)
             batch.memory |= self._steps.memory(self.suppressions, wall, is_needed=True, at_once=True)

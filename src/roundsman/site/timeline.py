@@ -58,7 +58,7 @@ class Timeline:
         if shot.time != self._arrival.stamp or not self._has_begun:  # files that are seen together share theirs
             self._arrival = Mark(shot.time, time)
         self._last, self._has_begun = Mark(shot.time, time), True
-        return replace(shot, time=time, arrived_at=shot.time + offset_s)
+        return replace(shot, time=time, begun=shot.first_seen, arrived_at=shot.time + offset_s)
 
     def _believed(self, arrival: float, stamps: dict[str, float]) -> float:
         waited_s = arrival - self._arrival.stamp

@@ -5,20 +5,20 @@ from __future__ import annotations
 import logging
 import threading
 import zlib
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Any, Self
 
 from roundsman.cameras import open_camera
 from roundsman.cameras.camera import Camera, CameraError, Fault, Shot
 from roundsman.errors import OWN_FAULT, BusyError, UnreadableError
 from roundsman.frames import Frame
-from roundsman.frames.sources import SEVERAL_FRAMES
 from roundsman.limits import MAX_WAITING_TRIGGERS
 from roundsman.site.judges.judge import Occasion, Signal
+from roundsman.site.pending_triggers import PendingTriggers, Refusal
 from roundsman.site.point import PointWatcher
 from roundsman.site.pool import AT_ONCE, Pool
 from roundsman.site.repeats import Repeats
@@ -68,7 +68,7 @@ class CameraWatcher:
         receipts = orders.memory.get(of_camera(camera), {})
         posted = self._settings.url == "posted"
         self._camera = None if posted else opener(self._settings, orders.plan.folder, receipts.keys())
-        self._triggers: deque[tuple[Trigger, float]] = deque()  # each with when it came
+        self._triggers = PendingTriggers(self._settings.timeout)
         self._repeats, self._is_repeating = Repeats(self._settings.frozen_after), False
         self._came = 0.0  # when the latest frame came, or failed to
         self._wake, self._stopped = threading.Event(), False
@@ -84,7 +84,7 @@ class CameraWatcher:
     def trigger(self, trigger: Trigger) -> None:
         if len(self._triggers) >= MAX_WAITING_TRIGGERS:
             raise BusyError(f"{self.name}: {MAX_WAITING_TRIGGERS} triggers are waiting already")
-        self._triggers.append((trigger, now := self._clock.monotonic()))
+        self._triggers.add(trigger, now := self._clock.monotonic())
         self._wake.set()
         if self._camera:
             self._camera.note_trigger(now)
@@ -92,7 +92,9 @@ class CameraWatcher:
             raise BusyError(f"{self.name}: {SET_UP_ANEW}")
 
     def set_workpiece(self, point: str, workpiece: Workpiece) -> None:
-        self._points[point].workpiece = workpiece
+        self._points[point].set_workpiece(workpiece, now := self._clock.monotonic())
+        if self._camera:
+            self._camera.note_trigger(now)
 
     def set_signal(self, name: str, signal: Signal) -> None:
         """Its time is counted from now."""
@@ -124,7 +126,7 @@ class CameraWatcher:
                 self._wake.clear()
                 self._wake.wait(0 if self._stopped else CHECK_EVERY_S)
         while self._triggers:
-            self._send((), self._triggers.popleft()[0])
+            self._send((), self._triggers.take())
 
     def _interval_s(self, point: PointWatcher) -> float:
         """A blind point looks again soon, so that its alarm is on time and its recovery is seen."""
@@ -135,7 +137,7 @@ class CameraWatcher:
         """Serve one trigger, and then the point that is due first, with those that can share its frame."""
         self._wake.clear()
         if self._triggers:
-            trigger, _ = self._triggers.popleft()
+            trigger = self._triggers.take()
             points = [self._points[name] for name in trigger.points]
             self._send(self._fetched(points, trigger), trigger)
         first = min(self._due, key=self._due.__getitem__)
@@ -169,7 +171,7 @@ class CameraWatcher:
         try:
             if self._camera and (shot := self._camera.fetch()):
                 with suppress(UnreadableError):  # so that a trigger can tell how long the picture has been the same
-                    self._repeats.see(self._pool.submit(lambda: shot.decode().checksum).result(), shot.time)
+                    self._repeats.see(self._pool.submit(lambda: shot.decode().checksum, AT_ONCE).result(), shot.time)
         except CameraError as error:
             return self._failed(points, error, None)
         return [point.idle(self._timeline.now()) for point in points]
@@ -259,7 +261,8 @@ class CameraWatcher:
             self._clock.wait(self._wake, 0 if self._stopped else SPREAD_S)
         else:
             if shot is not None:
-                trigger = self._claim(shot)
+                trigger, refusals = self._triggers.claim(shot)
+                self._refuse(refusals)
                 reports = self._pool.submit(partial(self._inspect, shot, points, trigger)).result()
             elif now >= min(self._due.values()):
                 reports = [point.idle(self._timeline.now()) for point in points]
@@ -268,34 +271,13 @@ class CameraWatcher:
             receipts: dict[str, bool | None] = dict.fromkeys(self._camera.spent_receipts())
             receipts |= {shot.receipt: True} if shot and shot.receipt else {}
             self._send(reports, trigger, {(of_camera(self.name), key): kept for key, kept in receipts.items()})
-        self._give_up(self._clock.monotonic())
+        self._refuse(self._triggers.expire(self._clock.monotonic()))
 
-    def _claim(self, shot: Shot) -> Trigger | None:
-        """The trigger that this frame answers. A file that was being written when the trigger came is no answer."""
-        begun = shot.time if shot.begun is None else shot.begun
-        self._give_up(begun)
-        waiting = self._triggers.copy()
-        for earlier in shot.overtakes:  # those files will answer theirs
-            if waiting and earlier >= waiting[0][1]:
-                waiting.popleft()
-        if not waiting or begun < waiting[0][1]:
-            return None
-        self._triggers.remove(waiting[0])
-        if shot.is_one_of_several:  # each is inspected, but no one of them is the verdict on the part
-            self._refuse(waiting[0][0], SEVERAL_FRAMES)
-            return None
-        return waiting[0][0]
-
-    def _give_up(self, now: float) -> None:
-        while self._triggers and now - self._triggers[0][1] > self._settings.timeout:
-            self._refuse(
-                self._triggers.popleft()[0], f"no picture came within {self._settings.timeout:g} s of the trigger"
-            )
-
-    def _refuse(self, trigger: Trigger, reason: str) -> None:
-        """Answer it with `unknown`."""
-        points = [self._points[name] for name in trigger.points]
-        self._send(self._failed(points, CameraError(reason), trigger, counted=True), trigger)
+    def _refuse(self, refusals: Sequence[Refusal]) -> None:
+        """Answer each with `unknown`."""
+        for trigger, reason in refusals:
+            points = [self._points[name] for name in trigger.points]
+            self._send(self._failed(points, CameraError(reason), trigger, counted=True), trigger)
 
     def _inspect(
         self, came: Shot, points: Sequence[PointWatcher], trigger: Trigger | None, *, can_ask_again: bool = False
@@ -316,7 +298,7 @@ class CameraWatcher:
         is_part = trigger is not None or self._settings.pushes
         signals = {name: shifted(signal, shot.time - came.time) for name, signal in self._signals.items()}
         return [
-            point.inspect(frame, Occasion(shot, *_workpiece(point, trigger), signals), is_part=is_part)
+            point.inspect(frame, Occasion(shot, *_workpiece(point, trigger, came), signals), is_part=is_part)
             for point in points
         ]
 
@@ -332,7 +314,8 @@ class CameraWatcher:
         now = Moment(shot.time, shot.arrived_at) if shot else self._timeline.now()
         self._came = self._came if shot else self._clock.monotonic()
         return [
-            p.fail(str(error), error.fault, now, _workpiece(p, trigger), counted=counted, shot=shot) for p in points
+            p.fail(str(error), error.fault, now, _workpiece(p, trigger, shot), counted=counted, shot=shot)
+            for p in points
         ]
 
     def _send(
@@ -363,5 +346,5 @@ def _taken(fetch: Callable[[], Shot | None]) -> Shot:
     return shot
 
 
-def _workpiece(point: PointWatcher, trigger: Trigger | None) -> Workpiece:
-    return point.workpiece_for(trigger.workpiece if trigger else Workpiece())
+def _workpiece(point: PointWatcher, trigger: Trigger | None, shot: Shot | None) -> Workpiece:
+    return point.workpiece_for(trigger.workpiece if trigger else Workpiece(), shot.first_seen if shot else inf)

@@ -119,6 +119,10 @@ def _read(source: Source, what: str, occasion: Occasion) -> float | str:
         return f"the {what} {source} has given no value"
     if not signal.is_fresh(occasion.shot.time):
         return f"the {what} {source} is stale: it has given no value for {format_duration(round(signal.max_age_s, 1))}"
+    shot = occasion.shot  # a camera's own clock is too often wrong to ask EXIF
+    taken_at = shot.taken_at.timestamp() if shot.taken_at else shot.written_at
+    if taken_at is not None and shot.arrived_at - taken_at > signal.max_age_s:
+        return f"the picture is too old for the present {what} to apply; if it is new, its clock is wrong"
     return signal.value
 
 
