@@ -5,6 +5,7 @@ import random
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,10 @@ from benchmarks.plant import HOME, Plant, simulated_plant
 from benchmarks.site_kills import kill_repeatedly
 from roundsman.demo.cameras import CameraServer
 from tests.served import Served, eventually
+from tests.site.test_whole_site import run_mishaps
 
 LOAD_S, OVERLOAD_S, SOAK_S = 90, 60, 1800
+MISHAP_SEEDS, MISHAP_TICKS = 40, 500
 
 
 def counters(site: Served) -> dict[str, float]:
@@ -114,6 +117,14 @@ def kills(folder: Path) -> None:
     row(tally.alarms, tally.acknowledgements, tally.lost, tally.doubled)
 
 
+def mishaps(folder: Path) -> None:
+    """The whole-site test, on more seeds than the suite has time for. It raises at the first breach."""
+    tally = sum((run_mishaps(folder / str(seed), seed, MISHAP_TICKS) for seed in range(MISHAP_SEEDS)), Counter[str]())
+    heading(f"{MISHAP_SEEDS} seeds of mishaps on a simulated clock, with no breach", "What", "Count")
+    for what, count in sorted(tally.items()):
+        row(what.replace("_", " "), f"{count:,}")
+
+
 def soak(folder: Path) -> None:
     """Twenty cameras. Each second one of them gets a fault or loses it, so about half are faulty at any time."""
     rng, faults = random.Random(0), ["drop", "hang", "trickle", "rubbish", "cut-off", "frozen"]
@@ -159,6 +170,7 @@ PARTS = {
     "overload": overload,
     "history": site_history.measure,
     "kills": kills,
+    "mishaps": mishaps,
     "soak": soak,
 }
 
