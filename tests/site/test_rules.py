@@ -111,3 +111,10 @@ def test_only_a_grade_that_is_bad_enough_alarms_and_only_a_worse_one_is_news():
 def test_unknown_never_raises_or_clears(steps, delay_s, fails):
     marks = "." + standing({"above": 6, "after": delay_s, "clear_after": delay_s, "fails": fails}, steps)
     assert all(marks[n] == marks[n + 1] for n, step in enumerate(steps) if step == "?")
+
+
+@pytest.mark.parametrize("label", ["anomaly", "colour"])
+def test_a_flaw_that_has_no_name_is_put_in_plain_words(label):
+    rule = Rule(AlarmRule(), GAUGE)
+    rule.step(Result(Verdict.FAIL, label=label, score=2.1, findings=(Finding(label, 2.1, BOX),)), 0)
+    assert rule.standing.message == f"unlike the good parts ({label} 2.10)"

@@ -10,7 +10,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from roundsman.errors import RoundsmanError
-from roundsman.inspections.anomaly.scoring import UNNAMED
+from roundsman.inspections.anomaly.scoring import COLOUR, UNNAMED
 from roundsman.inspections.gauge.model import GaugeModel
 from roundsman.reports.wording import describe
 from roundsman.result import Finding, Result, Verdict
@@ -260,7 +260,7 @@ def _back_to_normal(findings: Sequence[Finding], stood: Sequence[str]) -> Readin
 
 def _worded(failed: Result | Finding) -> str:
     """An anomaly that has no name is only a score, which an operator cannot be expected to know."""
-    if failed.label != UNNAMED:
+    if failed.label not in (UNNAMED, COLOUR):
         return describe(failed)
     zone, bare = (failed.zone, replace(failed, zone=None)) if isinstance(failed, Finding) else (None, failed)
     return _in_zone(zone, f"unlike the good parts ({describe(bare)})")
