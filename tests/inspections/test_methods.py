@@ -58,7 +58,7 @@ def test_small_cnn_finds_the_zone_from_labels_of_whole_pictures_and_runs_without
     ran = run("teach", "classify", floors, "-o", tmp_path / "m.rmodel", "--method", "small-cnn", "--epochs", 40, *zones)
     assert "Method: small-cnn, from scratch, at 64 x 64. It ran 40 epochs" in ran.out
     assert [path.name for path in tmp_path.iterdir()] == ["m.rmodel"]
-    assert json.loads(zipfile.ZipFile(tmp_path / "m.rmodel").read("manifest.json"))["format"] == 2
+    assert json.loads(zipfile.ZipFile(tmp_path / "m.rmodel").read("manifest.json"))["format"] == 3
     model, rng = roundsman.load(tmp_path / "m.rmodel"), np.random.default_rng(1)
     results = [model.inspect(floor(rng, *spots), explain=True) for spots in ([], [16], [48])]
     assert [[finding.zone for finding in result.findings] for result in results] == [[], ["left"], ["right"]]

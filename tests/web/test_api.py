@@ -112,7 +112,8 @@ def test_the_api_keeps_to_its_description(site):
         for name, value in (case.path_parameters or {}).items():  # mostly what is there, or all would end at 404
             if len(str(value)) % 3 and name in ("name", "id"):
                 case.path_parameters[name] = "p" if name == "name" else 1
-        case.call_and_validate(site.url, headers={"Authorization": f"Bearer {site.token}"}, checks=wanted)
+        # Switching a model gives way to all other work, so on a busy machine it is slow.
+        case.call_and_validate(site.url, headers={"Authorization": f"Bearer {site.token}"}, checks=wanted, timeout=180)
         tried.add(case.operation.label)
 
     examples = settings(max_examples=int(os.environ.get("API_EXAMPLES", 4)), suppress_health_check=list(HealthCheck))

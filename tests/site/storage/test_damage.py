@@ -64,7 +64,8 @@ def test_a_page_that_is_zeroed_while_the_site_runs_is_unhealthy_and_an_alarm(fol
         assert site.http.get(f"{site.url}/healthz").status_code == 200
         zero_page(folder, b"frame-0200")
         [alarm] = eventually(lambda: site.items("/alarms", cause="system"))
-        assert "part of its results cannot be read" in alarm["message"]
+        assert alarm["message"].startswith("the database is damaged")  # a query may meet it before the check names it
+        eventually(lambda: "part of its results cannot be read" in site.site.store.damage)
         health = site.http.get(f"{site.url}/healthz")
         assert (health.status_code, health.json()["stalls"]) == (503, ["the database is damaged"])
         assert site.site.points.post("c", dial.at(4)[0])[0].result.verdict is Verdict.PASS

@@ -32,7 +32,7 @@ BLACK = 4  # grey levels, added so that the logarithm of black is finite
 LEAST_DEVIATIONS = (0.05, 0.05, 0.1, 0.1)
 MARGINS = np.array([0.0, 1.0, 2.0, 2.5])
 FALSE_REJECTS = 0.015
-TILE_MARGINS = np.array([np.inf, 4.0, 3.0, 4.0])  # a strip has thousands of tiles, and nearly all must pass
+TILE_MARGINS = np.array([np.inf, 8.0, 3.0, 4.0])  # a strip has thousands of tiles, and nearly all must pass
 
 
 class Seen(NamedTuple):
