@@ -23,7 +23,7 @@ class Constants(NamedTuple):
 
 
 CHOICES = [
-    Constants(*each) for each in product((0.5, 1, 2), (0.25, 0.5, 1), (0, 0.5, 2), (1.5, 2.2, 3), (0, 0.25, 0.5))
+    Constants(*each) for each in product((0.5, 1, 2), (0.25, 0.5, 1), (0.5, 1, 2), (2, 2.6, 3.2), (0, 0.2, 0.4))
 ]
 
 

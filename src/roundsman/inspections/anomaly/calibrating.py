@@ -13,7 +13,7 @@ SUSPECT = 4.5  # deviations above the other good pictures
 MOST_SUSPECT_SHARE = 0.15
 # A picture that is left out meets banks from three quarters of the others, and so scores higher than a new one will:
 # by this many deviations with this many pictures, and by less with more.
-FOLD_BIAS, FOLD_BIAS_COUNT = 0.25, 32
+FOLD_BIAS, FOLD_BIAS_COUNT = 0.2, 32
 # Bad examples may move the threshold this far, as shares of its reach. Further up, flaws never shown would pass.
 LOWEST_SHARE, HIGHEST_SHARE, CLEARANCE = 0.85, 1.15, 0.9
 LEAST_TAIL, LONGEST_TAIL = 2, 1.5

@@ -28,7 +28,7 @@ from roundsman.vision.pose import PoseFinder, part_box, part_outline, squaring_u
 from roundsman.vision.registration import Alignment
 
 # The part's working size, as the side of a square of the same area: it is shrunk by this much, within these bounds.
-SHRINK, LEAST_SIDE, MOST_SIDE = 2.8, 266, 700
+SHRINK, LEAST_SIDE, MOST_SIDE = 3.2, 266, 700
 SAMPLED, SURVEY_SIDE = 16, 384
 MIXED_SHARE = 0.15  # of the pictures: if more are of another shape than the usual one, those are no mistakes
 RIGID_MATCH, LOOSE_MATCH = 0.75, 0.65  # parts that match this well once aligned gain from being aligned

@@ -1,7 +1,7 @@
 """From a picture's distances to each zone's strength of flaw.
 
-A scorer's strength is the logarithm of the mean of its worst patches, which for good parts is close to normal. The
-networks' scorers are averaged, as their errors partly cancel. Any scorer also fails a part by itself, once it is so
+A scorer's strength is the logarithm of the mean of its worst patches, which for good parts is close to normal. Those
+with a weight are averaged, as their errors partly cancel. Any scorer also fails a part by itself, once it is so
 far out that chance is no explanation.
 """
 
@@ -40,11 +40,11 @@ class Scorer(NamedTuple):
 # Flaws touch several patches, and the single worst is noisy. The wide margins are of scorers with long tails.
 SCORERS = {
     Source.PLACES: Scorer(1.0, 2.2, 4, 0.09, common_share=0.4),
-    Source.STRUCTURE: Scorer(1.0, 0.5, 6, 0.035),
+    Source.STRUCTURE: Scorer(1.0, 1.0, 6, 0.035),
     Source.TEXTURE: Scorer(0.5, 1.5, 4, 0.06),
-    Source.BACKDROP: Scorer(0.0, 2.2, 2, 0.2),
+    Source.BACKDROP: Scorer(0.0, 3.2, 2, 0.2),
     Source.WHOLE: Scorer(0.0, 2.2, 1, 0.15),
-    Source.SPECKS: Scorer(0.0, 2.2, 1, 0.08),
+    Source.SPECKS: Scorer(0.15, 2.6, 1, 0.08),
     Source.COLOUR: Scorer(0.0, 1.5, 1, 0.2),
     Source.PAINT: Scorer(0.0, 1.5, 32, 0.15),
     Source.MISPLACED_COLOUR: Scorer(0.0, 2.2, 2, 0.25),
