@@ -129,6 +129,20 @@ def test_a_strip_of_another_length_is_judged_and_a_pit_of_a_few_pixels_fails(tmp
         assert model.inspect(strip(rng, length, (1400, 60))).findings[0].box.iou(Box(1398, 58, 1402, 62))
 
 
+def test_a_mesh_at_any_angle_is_a_surface_and_is_inspected_into_its_corners(tmp_path):
+    rng = np.random.default_rng(8)
+
+    def mesh():
+        rows, columns = np.mgrid[:280, :280] + rng.uniform(0, 40, (2, 1, 1))
+        places = (columns + 1j * rows) * np.exp(1j * rng.uniform(0, np.pi)) / 6
+        return photograph(rng, (128 + 40 * (np.sin(places.real) + np.sin(places.imag))).astype("f4"))
+
+    model = taught(tmp_path / "good", [mesh() for _ in range(16)])
+    assert "surface or a strip" in model.summary
+    for corner in ((12, 12), (268, 12), (12, 268), (268, 268)):
+        assert model.inspect(cv2.circle(mesh(), corner, 8, 0, -1)).verdict == "fail"
+
+
 def test_teaching_warns_when_good_parts_hide_flaws(brackets, tmp_path):
     rng = np.random.default_rng(7)
 

@@ -74,7 +74,8 @@ def choose_framing(good: Examples, layout: Layout, resolution: int | None) -> Fr
     rigid = np.median([each.match for each in fits]) >= RIGID_MATCH
     in_fixture = rigid and np.mean([within_play(each, size) for each in fits]) >= AGREEING
     # Zones are drawn on the picture and not on the part, so only a fixture's play may move them.
-    if not in_fixture and not layout.zones and (loose := _as_loose(plan, pictures)):
+    # A repeating pattern matches at many shifts too, but moving it would take some of it out of sight.
+    if outlined and not in_fixture and not layout.zones and (loose := _as_loose(plan, pictures)):
         return _at_working_size(*loose, resolution)
     if not rigid:
         plan = replace(plan, placement=Placement.VARIED if outlined else Placement.SURFACE)
