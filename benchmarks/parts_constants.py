@@ -22,9 +22,7 @@ class Constants(NamedTuple):
     fold_bias: float
 
 
-CHOICES = [
-    Constants(*each) for each in product((0.5, 1, 2), (0.25, 0.5, 1), (0.5, 1, 2), (2, 2.6, 3.2), (0, 0.2, 0.4))
-]
+CHOICES = [Constants(*each) for each in product((0.5, 1, 2), (0.25, 0.5, 1), (0.5, 1, 2), (2, 2.6, 3.2), (0, 0.2, 0.4))]
 
 
 class Strengths(NamedTuple):

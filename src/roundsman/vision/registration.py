@@ -62,7 +62,9 @@ class Alignment:
 
 def local_contrast(grey: Pixels, *, sigma_px: float, background_px: int) -> Floats:
     """Log brightness less its surroundings'. Light multiplies a scene, so it has little say in this."""
-    light = cv2.log(grey.astype(np.float32) + BLACK_OFFSET)
+    light = np.log(
+        grey.astype(np.float32) + BLACK_OFFSET
+    )  # cv2.log rounds otherwise, which moves stored models' scores
     return cast(Floats, cv2.GaussianBlur(light, (0, 0), sigma_px) - cv2.blur(light, (background_px, background_px)))
 
 

@@ -48,8 +48,8 @@ class Locator:
         level = min(failing, peak)
         # A strong flaw glows well past its edge, so its outline runs higher.
         outline = max(OUTLINE_LEVEL * level, (level + peak) / 2 - level / 4)
-        # A faint one in an even zone must still stand apart from the rest of it.
-        outline = max(outline, min(level, (peak + np.median(flaws[self.framed.zones[zone]])) / 2))
+        if len(self.fusion.sources) > 1:  # their maps are flatter, and a faint flaw must still stand apart
+            outline = max(outline, min(level, (peak + np.median(flaws[self.framed.zones[zone]])) / 2))
         count, spots, extents, _ = cv2.connectedComponentsWithStats((smooth >= outline).view(np.uint8))
         peaks = np.zeros(count, np.float32)
         np.maximum.at(peaks, spots[spots > 0], smooth[spots > 0])
@@ -59,9 +59,11 @@ class Locator:
             score = float(self.calibration.scores(strengths + np.log(peaks[spot] / peak + 1e-12))[zone])
             if score <= self.threshold:
                 break
-            rows, columns = np.nonzero(spots == spot)
-            rim = cv2.convexHull(np.column_stack([columns, rows]).astype(np.int32)).reshape(-1, 2)
-            corners = np.vstack([rim, rim + 1]) @ self.framed.moved.matrix[:, :2].T + self.framed.moved.matrix[:, 2]
+            x, y, across, down = extents[spot, :4].tolist()
+            rim = np.array([(x + dx, y + dy) for dx in (0, across) for dy in (0, down)])
+            if self.framed.seen is not None:  # the box of a box that is turned far would be too wide
+                rim = np.argwhere(spots == spot)[:, ::-1] + 0.5
+            corners = rim @ self.framed.moved.matrix[:, :2].T + self.framed.moved.matrix[:, 2]
             touched = cv2.resize((spots == spot).astype("f4"), canvas.grid, interpolation=cv2.INTER_AREA) > 0
             yield Finding(
                 self._known_name(flaws, touched)

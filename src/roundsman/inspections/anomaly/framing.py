@@ -133,7 +133,7 @@ class Framing:
     part: Box | None = None  # where a loose part lies in the reference
     most_turn_deg: float = MOST_TURN_DEG
     mixed_sizes: bool = False  # whether the taught pictures were cut to many sizes, and so are all at one scale
-    tints_filler: bool = True  # what is painted over follows the white balance; in format 1, only the exposure
+    as_format_1: bool = False  # which shrank and painted over more simply, and must score as it did
 
     @property
     def size(self) -> Size:
@@ -171,7 +171,12 @@ class Framing:
         return None
 
     def resized(self, pixels: Pixels) -> Pixels:
-        return to_rgb(resize(pixels, *self.working_size((pixels.shape[1], pixels.shape[0]))))
+        width, height = self.working_size((pixels.shape[1], pixels.shape[0]))
+        if self.as_format_1 or self.placement is Placement.FIXTURE or pixels.shape[1] <= width:
+            return to_rgb(resize(pixels, width, height))
+        # Each pixel is the mean of all that it covers, or a weave would show a moire that shifts with each picture.
+        near = resize(pixels, 4 * width, 4 * height) if pixels.shape[1] > 4 * width else pixels
+        return to_rgb(cast(Pixels, cv2.resize(near, (width, height), interpolation=cv2.INTER_AREA)))
 
     def frame(self, pixels: Pixels) -> Framed:
         shown = self.resized(pixels)
@@ -226,7 +231,7 @@ class Framing:
         if not hidden.any():
             return shown
         filler = resize(self._filler, shown.shape[1], shown.shape[0])
-        if self.tints_filler:  # by the median, so that the filler follows the light, and neither a flaw nor clutter
+        if not self.as_format_1:  # by the median, so that the filler follows the light, and neither a flaw nor clutter
             ratios = (shown[::8, ::8] + np.float32(1)) / (filler[::8, ::8] + np.float32(1))
             lit = cv2.transform(filler, np.diag(np.median(ratios.reshape(-1, 3), axis=0)))
         else:
@@ -256,7 +261,7 @@ class Framing:
         return cast(Pixels, cv2.blur(self.reference, (4 * PATCH, 4 * PATCH)))
 
     def to_settings(self) -> dict[str, Any]:
-        names = "placement", "taught_size", "window", "part", "most_turn_deg", "mixed_sizes", "tints_filler"
+        names = "placement", "taught_size", "window", "part", "most_turn_deg", "mixed_sizes", "as_format_1"
         return {name: getattr(self, name) for name in names}
 
     @classmethod
@@ -272,7 +277,7 @@ class Framing:
             part=part,
             most_turn_deg=stored_number(settings["most_turn_deg"], 0, 180),
             mixed_sizes=bool(settings["mixed_sizes"]),
-            tints_filler=bool(settings["tints_filler"]),
+            as_format_1=bool(settings["as_format_1"]),
         )
 
 

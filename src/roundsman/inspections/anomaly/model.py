@@ -198,7 +198,7 @@ def _upgraded(contents: Contents) -> Contents:
         "part": None,
         "most_turn_deg": MOST_TURN_DEG,
         "mixed_sizes": False,
-        "tints_filler": False,
+        "as_format_1": True,
         "texture_zoom": 1,
         "untiled_patches": 400,
         "scorers": [Source.PLACES],
