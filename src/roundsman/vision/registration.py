@@ -62,9 +62,8 @@ class Alignment:
 
 def local_contrast(grey: Pixels, *, sigma_px: float, background_px: int) -> Floats:
     """Log brightness less its surroundings'. Light multiplies a scene, so it has little say in this."""
-    light = np.log(
-        grey.astype(np.float32) + BLACK_OFFSET
-    )  # cv2.log rounds otherwise, which moves stored models' scores
+    # Not cv2.log, whose other rounding would move the scores of stored models.
+    light = np.log(grey.astype(np.float32) + BLACK_OFFSET)
     return cast(Floats, cv2.GaussianBlur(light, (0, 0), sigma_px) - cv2.blur(light, (background_px, background_px)))
 
 

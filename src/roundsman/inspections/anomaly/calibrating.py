@@ -16,12 +16,15 @@ MOST_SUSPECT_SHARE = 0.15
 FOLD_BIAS, FOLD_BIAS_COUNT = 0.2, 32
 # Bad examples may move the threshold this far, as shares of its reach. Further up, flaws never shown would pass.
 LOWEST_SHARE, HIGHEST_SHARE, CLEARANCE = 0.85, 1.15, 0.9
-LEAST_TAIL, LONGEST_TAIL = 2, 1.5
+LEAST_TAIL, LONGEST_TAIL = 2, 1.25
 
 
 def false_reject_aim(count: int) -> float:
-    """Few pictures leave good and bad closer together, so there the default gives up a few more good parts."""
-    return 0.012 + 0.85 / count
+    """Few pictures leave good and bad closer together, so there the default gives up a few more good parts.
+
+    It stops falling, or more teaching would let more bad parts through.
+    """
+    return max(0.025, 0.012 + 0.85 / count)
 
 
 def suspects(fusion: Fusion, strengths: Numbers) -> NDArray[np.bool_]:
