@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from roundsman.frames.frame import Pixels, fit, resize, to_grey, to_rgb
 from roundsman.geometry import Box
-from roundsman.vision.registration import Alignment, Matrix
+from roundsman.vision.registration import Alignment, Matrix, local_contrast
 
 Field = NDArray[np.float32]
 Points = NDArray[np.float64]
@@ -120,10 +120,9 @@ class PoseFinder:
         match = cv2.matchTemplate(
             cv2.warpAffine(detail, found, size, flags=flags), self._template, cv2.TM_CCOEFF_NORMED
         )
-        enlarge, uncrop = np.eye(3), np.eye(3)
-        enlarge[:2] = np.column_stack([np.diag(self._size / self._fine), (self._size / self._fine - 1) / 2])
+        uncrop = np.eye(3)
         uncrop[:2, 2] = -self._crop.x0, -self._crop.y0
-        return Alignment((enlarge @ np.vstack([found, [0, 0, 1]]) @ uncrop @ np.linalg.inv(enlarge))[:2], match.item())
+        return Alignment(found @ uncrop, match.item()).scaled(*self._size / self._fine)
 
     def _turned_spectra(self, reference: Pixels) -> NDArray[np.complex64]:
         """The part at each turn, with its middle at the origin, ready to be correlated."""
@@ -155,6 +154,5 @@ def _turn(turn_deg: float, middle: NDArray[np.float64]) -> Matrix:
 
 
 def _detail(pixels: Pixels, size: NDArray[np.intp], reach_px: int) -> Field:
-    light = np.log(to_grey(resize(pixels, *size)) + np.float32(16))
-    detail = cv2.GaussianBlur(light, (0, 0), 1) - cv2.blur(light, (2 * reach_px + 1,) * 2)
+    detail = local_contrast(to_grey(resize(pixels, *size)), sigma_px=1, background_px=2 * reach_px + 1)
     return cast(Field, np.tanh(detail / np.float32(STRONG_DETAIL)))
